@@ -1,0 +1,64 @@
+"""A model matrix as the design hands it over: plain columns, and factors still as their codes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rglm.support.arrays import Floats, Ints
+
+
+class Plain(NamedTuple):
+    """One numeric column. The values may be a view of the caller's data: they are only read."""
+
+    position: int
+    values: Floats
+
+
+class Coded(NamedTuple):
+    """Columns in which row i holds `coding[codes[i]] * multiplier[i]`.
+
+    For an interaction of factors, a code stands for a combination of levels. `coding` has a row per
+    code and a column per position; it is a NumPy array, or a scipy.sparse array where it is large.
+    """
+
+    positions: Ints
+    codes: Ints
+    coding: Any
+    multiplier: Floats | None = None
+
+    def dense_coding(self) -> Floats:
+        return np.asarray(self.coding if isinstance(self.coding, np.ndarray) else self.coding.toarray())
+
+
+@dataclass(frozen=True)
+class ModelMatrix:
+    """Finite numbers only. An intercept is column 0, and is in neither `plain` nor `coded`."""
+
+    n_rows: int
+    n_columns: int
+    intercept: bool
+    plain: tuple[Plain, ...]
+    coded: tuple[Coded, ...]
+
+    def to_array(self) -> Floats:
+        """The whole matrix, dummies and all."""
+        array = np.ones((self.n_rows, self.n_columns))
+        for position, values in self.plain:
+            array[:, position] = values
+        for part in self.coded:
+            columns = part.dense_coding()[part.codes]
+            array[:, part.positions] = columns if part.multiplier is None else columns * part.multiplier[:, None]
+        return array
+
+    def times(self, coefficients: Floats) -> Floats:
+        """X @ coefficients, column by column, so that equal rows get bit-equal results. BLAS does not."""
+        total = np.full(self.n_rows, coefficients[0] if self.intercept else 0.0)
+        for position, values in self.plain:
+            total += coefficients[position] * values
+        for part in self.coded:
+            effect = (part.coding @ coefficients[part.positions])[part.codes]
+            total += effect if part.multiplier is None else effect * part.multiplier
+        return total

@@ -1,0 +1,1 @@
+"""Tests, intervals, model choice and diagnostics, written against protocols."""

@@ -1,0 +1,1 @@
+"""The functions that fit models, and the fits they return."""

@@ -1,0 +1,1 @@
+"""Pictures of fits and curves. matplotlib is imported on first use."""

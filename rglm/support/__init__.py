@@ -1,0 +1,1 @@
+"""Errors, argument checks and the caller's variables: what every layer needs."""

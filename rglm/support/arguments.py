@@ -1,0 +1,42 @@
+"""Checks of arguments that many functions share."""
+
+import difflib
+import importlib
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from types import ModuleType
+
+from rglm.support.conditions import RglmError
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest candidate; empty if none is near."""
+    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    return f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
+
+
+def match_arg(value: object, choices: Sequence[str], argument: str) -> str:
+    """The choice that `value` names or uniquely abbreviates, as R's `match.arg`."""
+    if isinstance(value, str) and value:
+        matches = [value] if value in choices else [choice for choice in choices if choice.startswith(value)]
+        if len(matches) == 1:
+            return matches[0]
+    listed = ", ".join(f'"{choice}"' for choice in choices)
+    raise RglmError(f"{argument} must be one of {listed}, not {value!r}.{did_you_mean(str(value), choices)}")
+
+
+def check_level(level: object, argument: str = "level") -> float:
+    """A confidence level, which lies strictly between 0 and 1."""
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise RglmError(f"{argument} must lie between 0 and 1, such as 0.95, not {level!r}.")
+    return float(level)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise ImportError(f"This needs {package}, which the extra rglm[{extra}] installs.") from error

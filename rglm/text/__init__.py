@@ -1,0 +1,1 @@
+"""R's rules for laying out numbers, and markup for reports."""
