@@ -1,0 +1,90 @@
+"""The result of a classical test."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from rglm.base.labelled import NamedVector
+from rglm.base.report import Report
+from rglm.text.layout import wrap
+from rglm.text.markup import Block, Grid
+from rglm.text.numbers import format_number, format_numbers, format_pval
+from rglm.text.options import settings
+
+_RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
+
+
+class HTest(Report):
+    """A test with its statistic, degrees of freedom and p-value, as R's class "htest".
+
+    `null_value` is the name and value of what is tested, such as `("difference in AUC", 0)`.
+    """
+
+    def __init__(
+        self,
+        method: str,
+        data_name: str,
+        statistic: float,
+        statistic_name: str,
+        parameter: float | Sequence[float] | None,
+        parameter_name: str | Sequence[str] | None,
+        p_value: float,
+        *,
+        alternative: str | None = None,
+        null_value: tuple[str, float] | None = None,
+        conf_int: tuple[float, float] | None = None,
+        conf_level: float = 0.95,
+        estimate: Mapping[str, float] | None = None,
+    ) -> None:
+        self.method = method
+        self.data_name = data_name
+        self.statistic = statistic
+        self.statistic_name = statistic_name
+        self.parameter = parameter
+        self.parameter_name = parameter_name
+        self.p_value = p_value
+        self.alternative = alternative
+        self.null_value = null_value
+        self.conf_int = conf_int
+        self.conf_level = conf_level
+        self.estimate = None if estimate is None else NamedVector(dict(estimate), dtype=float)
+
+    def _figures(self) -> list[tuple[str, str]]:
+        digits = max(1, settings.digits - 2)
+        figures = [(self.statistic_name, format_number(self.statistic, digits))]
+        if self.parameter is not None and self.parameter_name is not None:
+            names = np.atleast_1d(self.parameter_name).tolist()
+            figures.extend(zip(names, format_numbers(self.parameter, digits), strict=True))
+        return [*figures, ("p-value", format_pval([self.p_value], max(1, settings.digits - 3))[0])]
+
+    def _details(self) -> list[str]:
+        lines = []
+        if self.alternative is not None:
+            claim = self.alternative
+            if self.null_value is not None:
+                name, value = self.null_value
+                claim = f"true {name} is {_RELATIONS[self.alternative]} {format_number(value)}"
+            lines.append(f"alternative hypothesis: {claim}")
+        if self.conf_int is not None:
+            lines.append(f"{format_number(100 * self.conf_level)} percent confidence interval:")
+            lines.append(" " + " ".join(format_numbers(self.conf_int)))
+        return lines
+
+    def text(self) -> str:
+        figures = (f"{name} {'' if cell.startswith('<') else '= '}{cell}" for name, cell in self._figures())
+        lines = ["", *wrap(self.method, prefix="\t"), "", f"data:  {self.data_name}"]
+        lines += [*wrap(", ".join(figures)), *self._details()]
+        if self.estimate is not None:
+            lines += ["sample estimates:", repr(self.estimate)]
+        return "\n".join([*lines, ""])
+
+    def blocks(self) -> list[Block]:
+        figures = self._figures()
+        if self.estimate is not None:
+            figures[:0] = zip(self.estimate.index, format_numbers(self.estimate), strict=True)
+        names, cells = zip(*figures, strict=True)
+        return [
+            f"{self.method}\ndata: {self.data_name}",
+            Grid(names, [cells], ()),
+            "\n".join(self._details()),
+        ]

@@ -1,0 +1,64 @@
+"""The one table that every analysis of variance or deviance returns."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rglm.base.frame_text import is_number_like, labels
+from rglm.base.labelled import NamedVector, RFrame
+from rglm.text.coefmat import Coefmat, coefmat
+from rglm.text.markup import Block
+
+
+class AnovaTable(RFrame):
+    """A pandas DataFrame that prints as R's class "anova": a heading, blanks for missing values, and stars."""
+
+    _metadata = ["heading"]  # noqa: RUF012
+    _constructor_sliced = NamedVector
+    heading: Sequence[str] = ()
+
+    @property
+    def _constructor(self) -> type["AnovaTable"]:
+        return AnovaTable
+
+    def _is_numeric(self) -> bool:
+        flat = self.index.nlevels == self.columns.nlevels == 1
+        return flat and not self.empty and all(is_number_like(t) and t.kind != "b" for t in self.dtypes)
+
+    def _formatted(self, digits: int | None = None) -> Coefmat:
+        """R tells the role of each column from its name."""
+        names = labels(self.columns)
+        has_p_value = names[-1].startswith(("P(", "Pr("))
+        tests = [j for j, name in enumerate(names) if name[1:7] == " value" or name in ("F", "Cp", "Chisq")]
+        others = [j for j in range(len(names) - has_p_value) if j not in tests]
+        return coefmat(
+            np.column_stack([column.astype(float) for _, column in self.items()]),
+            labels(self.index),
+            names,
+            digits=digits,
+            has_p_value=has_p_value,
+            estimates=(),
+            tests=tests,
+            zapped=[j for j in others if not names[j].endswith("Df")],
+            na="",
+        )
+
+    def __repr__(self) -> str:
+        return (
+            "\n".join([*self.heading, self._formatted().text()]) if self._is_numeric() else super().__repr__()
+        )
+
+    def _blocks(self, digits: int | None) -> list[Block]:
+        if not self._is_numeric():
+            return super()._blocks(digits)
+        return [*"\n".join(self.heading).split("\n\n"), *self._formatted(digits).blocks()]
+
+
+def anova_table(columns: Mapping[str, ArrayLike], index: Sequence[str], heading: Sequence[str]) -> AnovaTable:
+    """A table with NaN for blanks. Each element of `heading` is printed above it, followed by a newline."""
+    values = np.column_stack([np.asarray(column, dtype=np.float64) for column in columns.values()])
+    table = AnovaTable(values, index=pd.Index(index), columns=list(columns))
+    table.heading = tuple(heading)
+    return table

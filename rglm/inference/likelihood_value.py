@@ -1,0 +1,25 @@
+"""A log-likelihood that knows its degrees of freedom."""
+
+from typing import Self
+
+from rglm.base.report import Report
+from rglm.text.numbers import format_number
+
+
+class LogLik(Report, float):
+    """A float with `df` (estimated parameters) and `nobs`, which prints as R's class "logLik"."""
+
+    df: float
+    nobs: int
+
+    def __new__(cls, value: float, df: float, nobs: int) -> Self:
+        self = float.__new__(cls, value)
+        self.df = df
+        self.nobs = nobs
+        return self
+
+    def __reduce__(self) -> tuple[type[Self], tuple[float, float, int]]:
+        return type(self), (float(self), self.df, self.nobs)
+
+    def text(self) -> str:
+        return f"'log Lik.' {format_number(float(self))} (df={format_number(self.df)})"
