@@ -1,0 +1,126 @@
+"""Any kind of vector as a pandas Series, and its values as the strings R would write."""
+
+import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+from rglm.text.numbers import as_character
+
+_NUMBERS = ("floating", "mixed-integer-float", "decimal")
+
+
+def _from_other_library(values: Any) -> Any:
+    """A polars or Arrow column as something that pandas reads in full; anything else unchanged."""
+    library = type(values).__module__.partition(".")[0]
+    if library == "pyarrow":
+        return values.to_pandas()
+    if library != "polars" or len(values.shape) != 1:
+        return values
+    if type(values.dtype).__name__ == "Enum":
+        return pd.Series(
+            pd.Categorical(values.to_list(), values.dtype.categories.to_list()), name=values.name
+        )
+    exact = values.dtype.is_integer() and values.null_count()
+    column = pd.array(values.to_list(), dtype="Int64") if exact else values.to_numpy()
+    return pd.Series(column, name=values.name or None)
+
+
+def as_series(values: Any, argument: str = "x") -> pd.Series:
+    """A Series of `values`, which may share their memory. A scalar is a vector of one."""
+    values = _from_other_library(values)
+    if isinstance(values, pd.Series):
+        if isinstance(values.dtype, pd.ArrowDtype) and str(values.dtype).startswith("dictionary"):
+            unpacked = values.array.__arrow_array__().to_pandas()  # type: ignore[attr-defined]
+            return pd.Series(unpacked.array, index=values.index, name=values.name)
+        return values
+    shape = getattr(values, "shape", None)
+    if shape is not None and len(shape) == 2 and shape[1] == 1:
+        return values.iloc[:, 0] if isinstance(values, pd.DataFrame) else pd.Series(np.asarray(values)[:, 0])
+    if values is None or isinstance(values, Mapping) or callable(values) or len(shape or ()) > 1:
+        kind = "None" if values is None else f"a {type(values).__name__}"
+        raise RglmError(f"{argument} must be one column of values, not {kind}.")
+    if shape == () or isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        return pd.Series([np.asarray(values)[()] if shape == () else values])
+    return pd.Series(values if shape or isinstance(values, list | range) else list(values), copy=False)
+
+
+def with_plain_dtype(values: pd.Series) -> pd.Series:
+    """Python objects that are all numbers, logicals or dates, in the dtype of their kind."""
+    kind = pd.api.types.infer_dtype(values, skipna=True) if values.dtype.kind == "O" else ""
+    if kind == "boolean":
+        return values.astype("boolean")
+    if kind == "integer":
+        return pd.to_numeric(values, dtype_backend="numpy_nullable")
+    if kind in _NUMBERS:
+        return values.astype(object).where(values.notna(), np.nan).astype(float)
+    return pd.to_datetime(values) if kind in ("date", "datetime") else values
+
+
+def as_floats(values: pd.Series, argument: str = "x") -> Floats:
+    """The numbers of a column, with NaN where one is missing."""
+    values = with_plain_dtype(values)
+    if values.dtype.kind not in "biuf" and values.notna().any():
+        kind = "a factor" if isinstance(values.dtype, pd.CategoricalDtype) else f"of type {values.dtype}"
+        raise RglmError(
+            f"{argument} must be numeric, but it is {kind}: it holds {values.dropna().iloc[0]!r}."
+        )
+    return values.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def label_of(value: object) -> str:
+    """R's `as.character` of one value that is not missing."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, np.float32 | np.float16):
+        return as_character(float(str(value)))
+    if isinstance(value, float | np.floating | Decimal):
+        return as_character(float(value))
+    if isinstance(value, datetime.datetime | np.datetime64):
+        text = pd.Timestamp(value).tz_localize(None).isoformat(" ")
+        return text.rstrip("0") if "." in text else text.removesuffix(" 00:00:00")
+    return str(value)
+
+
+def labels_of(values: pd.Index) -> list[str]:
+    """R's `as.character` of each value."""
+    narrow = values.dtype.kind == "f" and values.dtype.itemsize < 8  # type: ignore[union-attr]
+    items = values.to_numpy(dtype=np.float32) if narrow else values.tolist()
+    return [item if type(item) is str else label_of(item) for item in items]
+
+
+def line_up(columns: Sequence[tuple[str, Any]]) -> list[pd.Series]:
+    """Named vectors of one length, row for row: Series with the same labels are put in the first's order."""
+    lined_up: list[pd.Series] = []
+    rows: pd.Index | None = None
+    for name, values in columns:
+        column = as_series(values, name)
+        if lined_up and len(column) != len(lined_up[0]):
+            raise RglmError(
+                f"All arguments must have the same length, but {columns[0][0]} has {len(lined_up[0])} values "
+                f"and {name} has {len(column)}. If a fit dropped rows with missing values, give it "
+                'na_action="na.exclude".'
+            )
+        if isinstance(values, pd.Series):
+            rows = column.index if rows is None else rows
+            column = _in_order(column, rows, name)
+        lined_up.append(column)
+    return lined_up
+
+
+def _in_order(column: pd.Series, rows: pd.Index, name: str) -> pd.Series:
+    if column.index.equals(rows) or not (column.index.isin(rows).all() and rows.isin(column.index).all()):
+        return column
+    if not rows.is_unique:
+        raise RglmError(
+            f"{name} has the same row labels as the other Series in another order, and some repeat, so its "
+            "rows cannot be matched. Pass .to_numpy() to pair the rows by position."
+        )
+    return column.reindex(rows)
