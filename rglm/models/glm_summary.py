@@ -1,0 +1,133 @@
+"""The summary of a generalised linear model."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+from rglm.base.labelled import NamedMatrix, NamedVector
+from rglm.models.call import Call
+from rglm.models.model_text import missing_lines, with_notes
+from rglm.models.summary import Summary
+from rglm.support.arrays import Floats
+from rglm.text.layout import justified
+from rglm.text.markup import Block
+from rglm.text.numbers import format_number, format_numbers, round_half_even, zapsmall
+
+
+class GLMSummary(Summary):
+    """What R's `summary.glm` returns and prints.
+
+    `estimates` is NaN where a column is aliased; `covariance` is unscaled and leaves those columns out.
+    `theta` is a negative binomial model's theta, its standard error and twice the log-likelihood.
+    `penalised_tests` holds a chi-squared statistic and a p-value for each coefficient of a Firth fit.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        family: Any,
+        names: tuple[str, ...],
+        estimates: Floats,
+        covariance: Floats,
+        dispersion: float,
+        dispersion_estimated: bool,
+        deviance: float,
+        null_deviance: float,
+        df_residual: int,
+        df_null: int,
+        aic: float,
+        iter: int,
+        n_missing: int,
+        notes: tuple[str, ...] = (),
+        residual_quantiles: Floats | NamedVector | None = None,
+        digits: int | None = None,
+        correlation: bool = False,
+        signif_stars: bool = True,
+        theta: tuple[float, float, float] | None = None,
+        penalised_tests: tuple[Floats, Floats] | None = None,
+    ) -> None:
+        super().__init__(
+            call,
+            names,
+            estimates,
+            covariance,
+            scale=dispersion,
+            scale_estimated=dispersion_estimated,
+            df_residual=df_residual,
+            residuals=residual_quantiles,
+            n_missing=n_missing,
+            notes=notes,
+            digits=digits,
+            correlation=correlation,
+            signif_stars=signif_stars,
+        )
+        self.family = family
+        self.dispersion = dispersion
+        self.deviance = deviance
+        self.null_deviance = null_deviance
+        self.df_null = df_null
+        self.aic = aic
+        self.iter = iter
+        self._penalised_tests = penalised_tests
+        self._has_theta = theta is not None
+        if theta is not None:
+            self.theta, self.SE_theta, self.twologlik = theta
+
+    @cached_property
+    def cov_scaled(self) -> NamedMatrix:
+        """The covariance of the estimates."""
+        return self._square(self._covariance * self.dispersion)
+
+    def _tests(self, ratios: Floats) -> dict[str, Floats]:
+        if self._penalised_tests is None:
+            return super()._tests(ratios)
+        statistics, p_values = self._penalised_tests
+        return {"Chisq": statistics[self._defined()], "Pr(>Chi)": p_values[self._defined()]}
+
+    def _residual_cells(self) -> list[str]:
+        assert self._residuals is not None
+        return format_numbers(zapsmall(self._residuals, self._digits + 1), self._digits, na="")
+
+    def _fit_lines(self) -> list[str]:
+        dispersion = format_number(self.dispersion, na="NaN")
+        null, residual = format_numbers(
+            [self.null_deviance, self.deviance], max(5, self._digits + 1), na="NaN"
+        )
+        df_null, df_residual = justified([str(self.df_null), str(self.df_residual)], "right")
+        return [
+            f"(Dispersion parameter for {self.family.family} family taken to be {dispersion})",
+            "",
+            f"    Null deviance: {null}  on {df_null}  degrees of freedom",
+            f"Residual deviance: {residual}  on {df_residual}  degrees of freedom",
+            *missing_lines(self._n_missing),
+            f"AIC: {format_number(self.aic, max(4, self._digits + 1))}",
+            "",
+            f"Number of Fisher Scoring iterations: {self.iter}",
+        ]
+
+    def _theta_lines(self) -> list[str]:
+        if not self._has_theta:
+            return []
+        places = max(0, 2 - math.floor(math.log10(self.SE_theta))) if 0 < self.SE_theta < math.inf else 3
+
+        def rounded(value: float, decimals: int) -> str:
+            return format_number(float(round_half_even(value, decimals)), nsmall=places, na="NaN")
+
+        return [
+            "",
+            f"              Theta:  {rounded(self.theta, places)} ",
+            f"          Std. Err.:  {rounded(self.SE_theta, places)} ",
+            "",
+            f" 2 x log-likelihood:  {rounded(self.twologlik, 3)} ",
+        ]
+
+    def text(self) -> str:
+        lines = ["", "Call:", self.call.text(), ""]
+        if self._residuals is not None:
+            lines += ["Deviance Residuals: ", self._residuals_text(gap=2), ""]
+        lines += [self._coefficients_text(), "", *self._fit_lines(), *self._correlation_lines(), ""]
+        return with_notes("\n".join([*lines, *self._theta_lines()]), self.notes)
+
+    def blocks(self) -> list[Block]:
+        title = None if self._residuals is None else "Deviance Residuals:"
+        return self._document(title, [*self._fit_lines(), *self._theta_lines()])

@@ -1,0 +1,109 @@
+"""The summary of a linear model."""
+
+import math
+
+import numpy as np
+import scipy
+
+from rglm.base.labelled import NamedVector
+from rglm.models.call import Call
+from rglm.models.model_text import missing_lines, with_notes
+from rglm.models.summary import Summary
+from rglm.support.arrays import Floats
+from rglm.text.markup import Block
+from rglm.text.numbers import format_number, format_numbers, format_pval, signif, zapsmall
+
+
+class LMSummary(Summary):
+    """What R's `summary.lm` returns and prints.
+
+    `estimates` is NaN where a column is aliased; `covariance` is unscaled and leaves those columns out.
+    `residual_quantiles` is None for a model that has no rows at hand.
+    """
+
+    def __init__(
+        self,
+        call: Call,
+        names: tuple[str, ...],
+        estimates: Floats,
+        covariance: Floats,
+        sigma: float,
+        df_residual: int,
+        r_squared: float,
+        adj_r_squared: float,
+        fstatistic: tuple[float, int, int] | None,
+        weighted: bool,
+        residual_quantiles: Floats | NamedVector | None,
+        n_missing: int,
+        notes: tuple[str, ...] = (),
+        digits: int | None = None,
+        correlation: bool = False,
+        signif_stars: bool = True,
+    ) -> None:
+        super().__init__(
+            call,
+            names,
+            estimates,
+            covariance,
+            scale=sigma * sigma,
+            scale_estimated=True,
+            df_residual=df_residual,
+            residuals=residual_quantiles,
+            n_missing=n_missing,
+            notes=notes,
+            digits=digits,
+            correlation=correlation,
+            signif_stars=signif_stars,
+        )
+        self.sigma = sigma
+        self.r_squared = r_squared
+        self.adj_r_squared = adj_r_squared
+        self._fstatistic = fstatistic
+        self._residuals_title = "Weighted Residuals:" if weighted else "Residuals:"
+
+    @property
+    def fstatistic(self) -> NamedVector | None:
+        """The F statistic and its degrees of freedom; None for a model without predictors."""
+        if self._fstatistic is None:
+            return None
+        return NamedVector(np.array(self._fstatistic, dtype=float), index=["value", "numdf", "dendf"])
+
+    def _residual_cells(self) -> list[str]:
+        assert self._residuals is not None
+        shown = zapsmall(self._residuals, self._digits + 1) if self.df_residual > 5 else self._residuals
+        return format_numbers(shown, self._digits)
+
+    def _residual_lines(self) -> list[str]:
+        if self.df_residual == 0:
+            remark = f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"
+            return [self._residuals_title, remark, ""]
+        return [] if self._residuals is None else [self._residuals_title, self._residuals_text(gap=1), ""]
+
+    def _figure(self, value: float) -> str:
+        """R's `formatC` with `digits` alone: C's %g, one wider than the digits."""
+        digits = self._digits
+        text = f"{value:.{digits}g}" if math.isfinite(value) else format_number(value, na="NaN")
+        return text.rjust(digits + 1)
+
+    def _fit_lines(self) -> list[str]:
+        sigma = format_number(float(signif(self.sigma, self._digits)), na="NaN")
+        lines = [f"Residual standard error: {sigma} on {self.df_residual} degrees of freedom"]
+        lines += missing_lines(self._n_missing)
+        if self._fstatistic is not None:
+            value, above, below = self._fstatistic
+            p_value = format_pval(scipy.special.fdtrc(above, below, max(value, 0)), self._digits)[0]
+            lines += [
+                f"Multiple R-squared:  {self._figure(self.r_squared)},"
+                f"\tAdjusted R-squared:  {self._figure(self.adj_r_squared)} ",
+                f"F-statistic: {self._figure(value)} on {format_number(above)} and {format_number(below)} DF,"
+                f"  p-value: {p_value}",
+            ]
+        return lines
+
+    def text(self) -> str:
+        lines = ["", "Call:", self.call.text(), "", *self._residual_lines(), self._coefficients_text(), ""]
+        return with_notes("\n".join([*lines, *self._fit_lines(), *self._correlation_lines(), ""]), self.notes)
+
+    def blocks(self) -> list[Block]:
+        shown = self._residuals is not None and self.df_residual > 0
+        return self._document(self._residuals_title if shown else None, self._fit_lines())

@@ -1,0 +1,166 @@
+"""What the summaries of all regression models have in common."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from rglm.base.frame_text import labels
+from rglm.base.labelled import NamedMatrix, NamedVector
+from rglm.base.report import FrozenReport
+from rglm.models.call import Call
+from rglm.support.arrays import Bools, Floats
+from rglm.text.coefmat import Coefmat, coefmat
+from rglm.text.layout import matrix_text, vector_text
+from rglm.text.markup import Block, Grid, Verbatim, labelled_grid
+from rglm.text.numbers import format_numbers, mark_nan, round_half_even
+from rglm.text.options import checked, digits_or
+
+_QUARTILES = ["Min", "1Q", "Median", "3Q", "Max"]
+
+
+class Summary(FrozenReport):
+    """Coefficients with their tests and covariance. Tables and text are made only when asked for."""
+
+    def __init__(
+        self,
+        call: Call,
+        names: tuple[str, ...],
+        estimates: Floats,
+        covariance: Floats,
+        *,
+        scale: float,
+        scale_estimated: bool,
+        df_residual: int,
+        residuals: Floats | NamedVector | None,
+        n_missing: int,
+        notes: tuple[str, ...],
+        digits: int | None,
+        correlation: bool,
+        signif_stars: bool,
+    ) -> None:
+        self.call = call
+        self.df_residual = df_residual
+        self.notes = notes
+        self._names = names
+        self._estimates = estimates
+        self._covariance = covariance
+        self._scale = scale
+        self._scale_estimated = scale_estimated
+        self._residuals = residuals
+        self._n_missing = n_missing
+        self._chosen_digits = None if digits is None else checked("digits", digits)
+        self._show_correlation = correlation
+        self._signif_stars = signif_stars
+
+    @cached_property
+    def coefficients(self) -> NamedMatrix:
+        """Estimates, standard errors, test statistics and p-values, without the aliased coefficients."""
+        table, heads = self._table()
+        return NamedMatrix(table, index=self._defined_names(), columns=heads)
+
+    @cached_property
+    def aliased(self) -> NamedVector:
+        """Which coefficients are not defined because of singularities."""
+        return NamedVector(~self._defined(), index=list(self._names))
+
+    @cached_property
+    def cov_unscaled(self) -> NamedMatrix:
+        """The covariance of the estimates for a dispersion of 1."""
+        return self._square(self._covariance.copy())
+
+    @cached_property
+    def correlation(self) -> NamedMatrix:
+        """The correlations of the estimates."""
+        return self._square(self._correlations())
+
+    @property
+    def df(self) -> tuple[int, int, int]:
+        """The rank, the residual degrees of freedom, and the number of coefficients with the aliased ones."""
+        return len(self._covariance), self.df_residual, len(self._names)
+
+    @property
+    def _digits(self) -> int:
+        return digits_or(self._chosen_digits, fewer=3)
+
+    def _defined(self) -> Bools:
+        return ~np.isnan(self._estimates)
+
+    def _defined_names(self) -> list[str]:
+        return [name for name, defined in zip(self._names, self._defined(), strict=True) if defined]
+
+    def _square(self, values: Floats) -> NamedMatrix:
+        names = self._defined_names()
+        return NamedMatrix(values, index=names, columns=names)
+
+    def _correlations(self) -> Floats:
+        with np.errstate(all="ignore"):
+            spread = np.sqrt(np.diag(self._covariance))
+            return mark_nan(self._covariance / np.outer(spread, spread))
+
+    def _tests(self, ratios: Floats) -> dict[str, Floats]:
+        """The test statistics and p-values under their heads, given the estimates over their errors."""
+        if self._scale_estimated:
+            return {"t value": ratios, "Pr(>|t|)": 2 * scipy.special.stdtr(self.df_residual, -np.abs(ratios))}
+        return {"z value": ratios, "Pr(>|z|)": 2 * scipy.special.ndtr(-np.abs(ratios))}
+
+    def _table(self) -> tuple[Floats, list[str]]:
+        estimates = self._estimates[self._defined()]
+        with np.errstate(all="ignore"):
+            errors = np.sqrt(np.diag(self._covariance) * self._scale)
+            columns = {"Estimate": estimates, "Std. Error": errors, **self._tests(estimates / errors)}
+        return mark_nan(np.column_stack(list(columns.values()))), list(columns)
+
+    def _coefmat(self) -> Coefmat:
+        table = np.full((len(self._names), 4), np.nan)
+        table[self._defined()], heads = self._table()
+        return coefmat(table, self._names, heads, digits=self._digits, signif_stars=self._signif_stars)
+
+    def _coefficients_title(self) -> str:
+        aliased = len(self._names) - len(self._covariance)
+        if aliased:
+            return f"Coefficients: ({aliased} not defined because of singularities)"
+        return "Coefficients:" if self._names else "No Coefficients"
+
+    def _coefficients_text(self) -> str:
+        title = self._coefficients_title()
+        return f"{title}\n{self._coefmat().text()}" if self._names else title
+
+    def _residual_names(self) -> list[str]:
+        """Residuals are shown by their quartiles, or one by one when there are few degrees of freedom."""
+        return labels(self._residuals.index) if isinstance(self._residuals, pd.Series) else _QUARTILES
+
+    def _residual_cells(self) -> list[str]:
+        raise NotImplementedError
+
+    def _residuals_text(self, gap: int) -> str:
+        return vector_text(self._residual_cells(), self._residual_names(), gap=gap)
+
+    def _lower_triangle(self) -> tuple[list[list[str]], list[str], list[str]]:
+        """The correlations below the diagonal by columns, then the names of the rows and of the columns."""
+        names = self._defined_names()
+        flat = format_numbers(round_half_even(self._correlations(), 2), self._digits, nsmall=2)
+        cells = np.where(np.tri(len(names), k=-1, dtype=bool), np.reshape(flat, (len(names), -1)), "")
+        return cells[1:, :-1].T.tolist(), names[1:], names[:-1]
+
+    def _has_correlations(self) -> bool:
+        return self._show_correlation and len(self._covariance) > 1
+
+    def _correlation_lines(self) -> list[str]:
+        if not self._has_correlations():
+            return []
+        return ["", "Correlation of Coefficients:", matrix_text(*self._lower_triangle(), right=False)]
+
+    def _document(self, residuals_title: str | None, figures: list[str]) -> list[Block]:
+        """The blocks of a summary, with the model's own `figures` under the coefficients."""
+        blocks: list[Block] = [Verbatim(self.call.text())]
+        if residuals_title is not None:
+            blocks += [residuals_title, Grid(self._residual_names(), [self._residual_cells()], ())]
+        blocks.append(self._coefficients_title())
+        if self._names:
+            blocks += self._coefmat().blocks()
+        blocks += "\n".join(figures).split("\n\n")
+        if self._has_correlations():
+            blocks += ["Correlation of Coefficients:", labelled_grid(*self._lower_triangle())]
+        return [*blocks, *self.notes]
