@@ -1,0 +1,314 @@
+"""R's densities (d), distribution functions (p) and quantiles (q).
+
+A number gives a float, a Series or DataFrame keeps its class and labels, and a list gives an array.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.laws import BINOMIAL, CHISQ, FISHER, LOGISTIC, NORMAL, POISSON, STUDENT, Law, is_whole
+from rglm.base.vectors import as_floats, as_series, line_up
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError, warn
+from rglm.text.numbers import NAN
+
+__all__ = [
+    "dbinom",
+    "dchisq",
+    "df",
+    "dlogis",
+    "dnorm",
+    "dpois",
+    "dt",
+    "pbinom",
+    "pchisq",
+    "pf",
+    "plogis",
+    "pnorm",
+    "ppois",
+    "pt",
+    "qbinom",
+    "qchisq",
+    "qf",
+    "qlogis",
+    "qnorm",
+    "qpois",
+    "qt",
+]
+
+
+def _numbers(value: Any, argument: str) -> Floats:
+    array = np.asarray(value)
+    if array.dtype.kind in "biuf" and not isinstance(getattr(value, "dtype", None), pd.CategoricalDtype):
+        return array.astype(np.float64, copy=False)
+    return as_floats(as_series(value if array.ndim == 1 else array.ravel()), argument).reshape(array.shape)
+
+
+def _like(result: Floats, arguments: list[Any]) -> Any:
+    """The result with the class and labels of the first argument that has them for its shape."""
+    for argument in arguments:
+        if isinstance(argument, pd.Series) and argument.shape == result.shape:
+            return argument._constructor(result, index=argument.index, name=argument.name)  # type: ignore[operator]
+        if isinstance(argument, pd.DataFrame) and argument.shape == result.shape:
+            return argument._constructor(result, index=argument.index, columns=argument.columns)  # type: ignore[operator]
+    return result if result.ndim else float(result)
+
+
+def _evaluate(law: Law, function: Callable[..., Floats], arguments: dict[str, Any]) -> Any:
+    """`function` of the value and the parameters: missing where one is, and NaN where they are invalid."""
+    series = [
+        (name, value) for name, value in arguments.items() if isinstance(value, pd.Series) and len(value) > 1
+    ]
+    arguments = arguments | {name: column for (name, _), column in zip(series, line_up(series), strict=True)}
+    arrays = [_numbers(value, name) for name, value in arguments.items()]
+    try:
+        arrays = list(np.broadcast_arrays(*arrays))
+    except ValueError:
+        sizes = ", ".join(f"{name} has {array.size}" for name, array in zip(arguments, arrays, strict=True))
+        raise RglmError(f"Each argument must be one number or as long as the others, but {sizes}.") from None
+    with np.errstate(all="ignore"):
+        known = ~np.isnan(arrays).any(axis=0)
+        usable = known & law.valid(*arrays[1:])
+        result = np.full(known.shape, np.nan)
+        result[usable] = function(*(array[usable] for array in arrays))
+    undefined = known & np.isnan(result)
+    if undefined.any():
+        result[undefined] = NAN
+        first = (f"{name} = {array[undefined][0]:g}" for name, array in zip(arguments, arrays, strict=True))
+        warn(f"NaNs produced: the result is not defined for {', '.join(first)}.")
+    return _like(result, list(arguments.values()))
+
+
+def _density(law: Law, log: bool, **arguments: Any) -> Any:
+    def density(x: Floats, *parameters: Floats) -> Floats:
+        if law.discrete and not is_whole(x).all():
+            warn(f"The non-integer x = {x[~is_whole(x)][0]:g} is not a count, so its probability is 0.")
+        value = law.log_density(x, *parameters)
+        return value if log else np.exp(value)
+
+    return _evaluate(law, density, arguments)
+
+
+def _probability(law: Law, lower_tail: bool, log_p: bool, **arguments: Any) -> Any:
+    return _evaluate(law, lambda *arrays: law.tail(*arrays, bool(lower_tail), bool(log_p)), arguments)
+
+
+def _quantile(law: Law, lower_tail: bool, log_p: bool, **arguments: Any) -> Any:
+    def quantile(p: Floats, *parameters: Floats) -> Floats:
+        possible = p <= 0 if log_p else (p >= 0) & (p <= 1)
+        return np.where(possible, law.quantile(p, *parameters, bool(lower_tail), bool(log_p)), np.nan)
+
+    return _evaluate(law, quantile, arguments)
+
+
+def dnorm(x: Any, mean: Any = 0, sd: Any = 1, log: bool = False) -> Any:
+    """The normal density, as R's `dnorm`.
+
+    >>> from rglm import *
+    >>> round(dnorm(0), 5)
+    0.39894
+    """
+    return _density(NORMAL, log, x=x, mean=mean, sd=sd)
+
+
+def pnorm(q: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The normal probability of `q` or less, or else of more, as R's `pnorm`.
+
+    >>> from rglm import *
+    >>> round(pnorm(1.96, lower_tail=False), 5)
+    0.025
+    """
+    return _probability(NORMAL, lower_tail, log_p, q=q, mean=mean, sd=sd)
+
+
+def qnorm(p: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The normal quantile for the probability `p`, as R's `qnorm`.
+
+    >>> from rglm import *
+    >>> round(qnorm(0.975), 5)
+    1.95996
+    """
+    return _quantile(NORMAL, lower_tail, log_p, p=p, mean=mean, sd=sd)
+
+
+def dlogis(x: Any, location: Any = 0, scale: Any = 1, log: bool = False) -> Any:
+    """The logistic density, as R's `dlogis`.
+
+    >>> from rglm import *
+    >>> round(dlogis(0), 5)
+    0.25
+    """
+    return _density(LOGISTIC, log, x=x, location=location, scale=scale)
+
+
+def plogis(q: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """Log odds to probability: the logistic distribution function, as R's `plogis`.
+
+    >>> from rglm import *
+    >>> round(plogis(2), 5)
+    0.8808
+    """
+    return _probability(LOGISTIC, lower_tail, log_p, q=q, location=location, scale=scale)
+
+
+def qlogis(p: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """Probability to log odds: the logistic quantile function, as R's `qlogis`.
+
+    >>> from rglm import *
+    >>> round(qlogis(0.2), 5)
+    -1.38629
+    """
+    return _quantile(LOGISTIC, lower_tail, log_p, p=p, location=location, scale=scale)
+
+
+def dchisq(x: Any, df: Any, *, log: bool = False) -> Any:
+    """The chi-squared density, as R's `dchisq`.
+
+    >>> from rglm import *
+    >>> round(dchisq(2, df=3), 5)
+    0.20755
+    """
+    return _density(CHISQ, log, x=x, df=df)
+
+
+def pchisq(q: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The chi-squared probability of `q` or less, or else of more, as R's `pchisq`.
+
+    >>> from rglm import *
+    >>> round(pchisq(3.84, df=1, lower_tail=False), 5)
+    0.05004
+    """
+    return _probability(CHISQ, lower_tail, log_p, q=q, df=df)
+
+
+def qchisq(p: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The chi-squared quantile for the probability `p`, as R's `qchisq`.
+
+    >>> from rglm import *
+    >>> round(qchisq(0.95, df=1), 5)
+    3.84146
+    """
+    return _quantile(CHISQ, lower_tail, log_p, p=p, df=df)
+
+
+def dt(x: Any, df: Any, *, log: bool = False) -> Any:
+    """The t density, as R's `dt`.
+
+    >>> from rglm import *
+    >>> round(dt(0, df=10), 5)
+    0.38911
+    """
+    return _density(STUDENT, log, x=x, df=df)
+
+
+def pt(q: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The t probability of `q` or less, or else of more, as R's `pt`.
+
+    >>> from rglm import *
+    >>> round(pt(-2, df=10), 5)
+    0.03669
+    """
+    return _probability(STUDENT, lower_tail, log_p, q=q, df=df)
+
+
+def qt(p: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The t quantile for the probability `p`, as R's `qt`.
+
+    >>> from rglm import *
+    >>> round(qt(0.975, df=10), 5)
+    2.22814
+    """
+    return _quantile(STUDENT, lower_tail, log_p, p=p, df=df)
+
+
+def df(x: Any, df1: Any, df2: Any, *, log: bool = False) -> Any:
+    """The F density, as R's `df`.
+
+    >>> from rglm import *
+    >>> round(df(1, 3, 10), 5)
+    0.40412
+    """
+    return _density(FISHER, log, x=x, df1=df1, df2=df2)
+
+
+def pf(q: Any, df1: Any, df2: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The F probability of `q` or less, or else of more, as R's `pf`.
+
+    >>> from rglm import *
+    >>> round(pf(4, 3, 10, lower_tail=False), 5)
+    0.04135
+    """
+    return _probability(FISHER, lower_tail, log_p, q=q, df1=df1, df2=df2)
+
+
+def qf(p: Any, df1: Any, df2: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The F quantile for the probability `p`, as R's `qf`.
+
+    >>> from rglm import *
+    >>> round(qf(0.95, 3, 10), 5)
+    3.70826
+    """
+    return _quantile(FISHER, lower_tail, log_p, p=p, df1=df1, df2=df2)
+
+
+def dbinom(x: Any, size: Any, prob: Any, log: bool = False) -> Any:
+    """The binomial probability of the count `x`, as R's `dbinom`.
+
+    >>> from rglm import *
+    >>> round(dbinom(3, size=10, prob=0.5), 5)
+    0.11719
+    """
+    return _density(BINOMIAL, log, x=x, size=size, prob=prob)
+
+
+def pbinom(q: Any, size: Any, prob: Any, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The binomial probability of `q` or less, or else of more, as R's `pbinom`.
+
+    >>> from rglm import *
+    >>> round(pbinom(3, size=10, prob=0.5), 5)
+    0.17188
+    """
+    return _probability(BINOMIAL, lower_tail, log_p, q=q, size=size, prob=prob)
+
+
+def qbinom(p: Any, size: Any, prob: Any, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The binomial quantile for the probability `p`, as R's `qbinom`.
+
+    >>> from rglm import *
+    >>> round(qbinom(0.9, size=10, prob=0.5), 5)
+    7.0
+    """
+    return _quantile(BINOMIAL, lower_tail, log_p, p=p, size=size, prob=prob)
+
+
+def dpois(x: Any, lambda_: Any, log: bool = False) -> Any:
+    """The Poisson probability of the count `x`, as R's `dpois`.
+
+    >>> from rglm import *
+    >>> round(dpois(2, 3.5), 5)
+    0.18496
+    """
+    return _density(POISSON, log, x=x, lambda_=lambda_)
+
+
+def ppois(q: Any, lambda_: Any, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The Poisson probability of `q` or less, or else of more, as R's `ppois`.
+
+    >>> from rglm import *
+    >>> round(ppois(2, 3.5), 5)
+    0.32085
+    """
+    return _probability(POISSON, lower_tail, log_p, q=q, lambda_=lambda_)
+
+
+def qpois(p: Any, lambda_: Any, lower_tail: bool = True, log_p: bool = False) -> Any:
+    """The Poisson quantile for the probability `p`, as R's `qpois`.
+
+    >>> from rglm import *
+    >>> round(qpois(0.9, 3.5), 5)
+    6.0
+    """
+    return _quantile(POISSON, lower_tail, log_p, p=p, lambda_=lambda_)
