@@ -1,7 +1,7 @@
 """Counting: R's `table`, and the proportions and margins of one."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rglm.base.contingency import as_array, from_array
 from rglm.base.contingency import two_way as two_way
 from rglm.base.factors import encode
-from rglm.base.vectors import as_floats, as_series, labels_of, line_up
+from rglm.base.vectors import as_floats, as_series, columns_of, labels_of, line_up
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Ints
 from rglm.support.caller import name_of
@@ -28,10 +28,8 @@ def _variables(unnamed: tuple[Any, ...], named: dict[str, Any]) -> list[tuple[st
     """Each variable with its title: its keyword, the caller's name for it, its own name, or none."""
     variables = []
     for values in unnamed:
-        if isinstance(values, pd.DataFrame | Mapping):
-            variables += [(str(name), column) for name, column in values.items()]
-        elif hasattr(values, "get_columns"):
-            variables += [(column.name, column) for column in values.get_columns()]
+        if (columns := columns_of(values)) is not None:
+            variables += columns
         else:
             own_name = getattr(values, "name", None)
             variables.append((name_of(values, own_name if isinstance(own_name, str) else ""), values))

@@ -50,6 +50,19 @@ def as_series(values: Any, argument: str = "x") -> pd.Series:
     return pd.Series(values if shape or isinstance(values, list | range) else list(values), copy=False)
 
 
+def columns_of(frame: Any) -> list[tuple[str, Any]] | None:
+    """The named columns of a pandas, polars or Arrow frame, or of a dict; None for anything else."""
+    if isinstance(frame, pd.DataFrame | Mapping):
+        return [(str(name), column) for name, column in frame.items()]
+    if isinstance(frame, pd.Series):
+        return None
+    if hasattr(frame, "get_columns"):
+        return [(column.name, column) for column in frame.get_columns()]
+    return (
+        list(zip(frame.column_names, frame.columns, strict=True)) if hasattr(frame, "column_names") else None
+    )
+
+
 def with_plain_dtype(values: pd.Series) -> pd.Series:
     """Python objects that are all numbers, logicals or dates, in the dtype of their kind."""
     kind = pd.api.types.infer_dtype(values, skipna=True) if values.dtype.kind == "O" else ""

@@ -1,0 +1,100 @@
+"""R's `summary` of a column or a data frame."""
+
+import math
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.contingency import Table, TwoWayTable, as_array
+from rglm.base.factors import encode
+from rglm.base.labelled import NamedVector
+from rglm.base.summaries import NA_COUNT, ColumnSummary, FrameSummary
+from rglm.base.vectors import as_floats, as_series, columns_of, with_plain_dtype
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+from rglm.text.numbers import NAN, signif
+
+_STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
+# In a data frame's summary R first rounds to this many digits, which decides later ties.
+_FRAME_DIGITS = 12
+
+
+def _six_numbers(values: Floats) -> Floats:
+    """The extremes, the quartiles (R's type 7) and the mean of values that are not missing."""
+    if not len(values):
+        return np.array([np.nan, np.nan, np.nan, NAN, np.nan, np.nan])
+    positions = (len(values) - 1) * np.linspace(0, 1, 5)
+    below, above = np.floor(positions).astype(int), np.ceil(positions).astype(int)
+    ranked = np.partition(values, np.union1d(below, above))
+    low, high, share = ranked[below], ranked[above], positions - below
+    with np.errstate(invalid="ignore"):
+        quartiles = np.where(low == high, low, (1 - share) * low + share * high)
+        mean = float(values.mean(dtype=np.longdouble))
+    return np.insert(quartiles, 3, NAN if math.isnan(mean) else mean)
+
+
+def _statistics(column: pd.Series, digits: int | None) -> list[Any]:
+    """The six statistics of numbers, dates or durations, in the column's own kind."""
+    if column.dtype.kind not in "Mm":
+        numbers = _six_numbers(as_floats(column))
+        return list(
+            numbers if digits is None else np.where(np.isnan(numbers), numbers, signif(numbers, digits))
+        )
+    if column.empty:
+        return [pd.NaT] * len(_STATISTICS)
+    times = pd.Index(column.tolist()) if isinstance(column.dtype, pd.ArrowDtype) else pd.Index(column)
+    times = pd.to_datetime(times) if column.dtype.kind == "M" else pd.to_timedelta(times)
+    seconds = _six_numbers((times - times.min()).total_seconds().to_numpy())
+    found = times.min() + pd.to_timedelta(seconds, unit="s").round("us")
+    if isinstance(found, pd.DatetimeIndex) and (times == times.normalize()).all():
+        found = found.normalize()
+    return list(found)
+
+
+def _counts(column: pd.Series, maxsum: int) -> NamedVector:
+    codes, levels = encode(column)
+    missing, *by_level = np.bincount(codes.astype(np.intp) + 1, minlength=len(levels) + 1).tolist()
+    counts = list(zip(levels, by_level, strict=True))
+    room = maxsum - bool(missing)
+    if len(counts) > room:
+        counts.sort(key=lambda entry: -entry[1])
+        kept = max(0, room - 1)
+        counts[kept:] = [("(Other)", sum(count for _, count in counts[kept:]))]
+    counts += [(NA_COUNT, missing)] * bool(missing)
+    return NamedVector([count for _, count in counts], index=[level for level, _ in counts], dtype=np.int64)
+
+
+def _column(values: Any, maxsum: int, digits: int | None) -> NamedVector:
+    column = with_plain_dtype(as_series(values))
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _counts(column, maxsum)
+    if column.dtype.kind == "b":
+        return ColumnSummary({"Mode": "logical", **_counts(column, 3).to_dict()})
+    if column.dtype.kind not in "iufMm":
+        return ColumnSummary({"Length": len(column), "Class": "character", "Mode": "character"})
+    known = column.dropna() if column.dtype.kind in "Mm" else pd.Series(as_floats(column)).dropna()
+    entries = dict(zip(_STATISTICS, _statistics(known, digits), strict=True))
+    return ColumnSummary(entries | ({NA_COUNT: len(column) - len(known)} if len(known) < len(column) else {}))
+
+
+def describe(x: Any, maxsum: int | None = None, digits: int | None = None) -> NamedVector | FrameSummary:
+    """What `summary` returns for data. `maxsum` limits the levels shown of each factor."""
+    if isinstance(x, Table | TwoWayTable):
+        raise RglmError(
+            f"summary() of a {len(as_array(x)[1])}-way table is not provided. For R's test of independence, "
+            "use scipy.stats.chi2_contingency(x, correction=False)."
+        )
+    if hasattr(x, "compute") and hasattr(type(x), "npartitions"):
+        raise RglmError("summary() needs data in memory: use .compute() or Dask's own .describe().")
+    if isinstance(x, np.ndarray) and x.ndim == 2:
+        x = {f"V{number}": column for number, column in enumerate(x.T, 1)}
+    columns = columns_of(x)
+    if columns is not None:
+        summaries = [(name, _column(values, maxsum or 7, _FRAME_DIGITS)) for name, values in columns]
+        return FrameSummary(summaries, digits)
+    if not isinstance(x, Iterable | Real):
+        raise RglmError(f"summary() takes a model, a data frame or a column, not a {type(x).__name__}.")
+    return _column(x, maxsum or 100, digits)
