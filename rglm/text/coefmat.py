@@ -10,10 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 from rglm.support.arrays import Floats
 from rglm.text.layout import justified, matrix_text, wrap
 from rglm.text.markup import Block, labelled_grid
-from rglm.text.numbers import format_numbers, format_pval, is_marked_nan, round_half_even, zapsmall
+from rglm.text.numbers import (
+    format_number,
+    format_numbers,
+    format_pval,
+    is_marked_nan,
+    round_half_even,
+    zapsmall,
+)
 from rglm.text.options import digits_or, settings
 
-STAR_CODES = "0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1"
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 
 
@@ -22,11 +28,25 @@ def stars(p_value: float) -> str:
     return next((code for limit, code in _STARS if p_value <= limit), "")
 
 
+def star_codes() -> str:
+    """The key to the significance codes."""
+    steps = (f"‘{code}’ {format_number(limit)}" for limit, code in (*_STARS, (1, " ")))
+    return " ".join([format_number(0), *steps])
+
+
 def _legend() -> str:
-    label = "Signif. codes:  "
-    if len(STAR_CODES) <= settings.width:
-        return f"---\n{label}{STAR_CODES}"
-    return "\n".join(["---", label, *wrap(STAR_CODES, settings.width - 2, "  ")])
+    """R wraps the codes, and then refills the lines by their length in bytes."""
+    codes, width = star_codes(), settings.width
+    pieces = [codes] if len(codes) <= width else wrap(codes, width - 4, "  ")
+    room = width + 4 + max(len(piece.encode()) - len(piece) for piece in pieces)
+    text = "---\nSignif. codes:  "
+    used = len(text)
+    for piece in pieces:
+        size = len(piece.encode())
+        if used + size > room:
+            text, used = text + "\n", 0
+        text, used = text + piece, used + size
+    return text
 
 
 class Coefmat(NamedTuple):
@@ -45,7 +65,7 @@ class Coefmat(NamedTuple):
         grid = labelled_grid(self.columns, self.row_names, self.column_names)
         if not self.starred:
             return [grid]
-        return [grid._replace(left=(0, len(self.columns))), f"Signif. codes: {STAR_CODES}"]
+        return [grid._replace(left=(0, len(self.columns))), f"Signif. codes: {star_codes()}"]
 
 
 def _formatted(values: Floats, digits: int) -> NDArray[np.object_]:

@@ -97,14 +97,14 @@ def _panels(widths: Sequence[int], margin: int) -> Iterator[slice]:
     yield slice(start, None)
 
 
-def _stub(row_names: Sequence[str] | None, count: int, title: str) -> list[str]:
+def _stub(row_names: Sequence[str] | None, count: int, title: str, titled: bool) -> list[str]:
     """The left margin of a matrix, from its header line down, at one width."""
     if row_names is None:
         labels = [f"[{row + 1},]".rjust(len(str(count + 1)) + 3) for row in range(count)]
     else:
         labels = [visible(name) for name in row_names]
-    width = widest(labels) if labels or row_names is not None else 4
-    indent = max(2, display_width(title) - width) if title else 0
+    width = widest(labels or ["[1,]"])
+    indent = max(2, display_width(title) - width) if titled else 0
     return [
         pad(text, width + indent, "left") for text in (title, *(" " * indent + label for label in labels))
     ]
@@ -125,9 +125,7 @@ def matrix_text(
     The titles are the names of the dimensions, as a two-way table has them.
     """
     titled = bool(row_title or column_title)
-    stub = _stub(row_names, len(columns[0]) if columns else len(row_names or ()), row_title)
-    if titled and not row_title:
-        stub = ["  " + label for label in stub]
+    stub = _stub(row_names, len(columns[0]) if columns else len(row_names or ()), row_title, titled)
     if column_names is None:
         column_names = [f"[,{column + 1}]" for column in range(len(columns))]
     padded = []

@@ -3,6 +3,7 @@
 import math
 import struct
 import sys
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -41,11 +42,34 @@ def _not_finite(value: float, na: str) -> str:
     return "NaN" if is_marked_nan(value) else na
 
 
+def _extended(value: Fraction) -> Fraction:
+    """A positive number rounded to the 64 bits of an x86 long double."""
+    unit = Fraction(2) ** (value.numerator.bit_length() - value.denominator.bit_length() - 64)
+    unit *= 2 if value >= unit * 2**64 else 1
+    return round(value / unit) * unit
+
+
+def _significand(size: float, digits: int) -> tuple[str, int]:
+    """The leading digits after rounding, and the power of ten."""
+    longer, _, exponent = f"{size:.{digits + 2}e}".partition("e")
+    shift = int(exponent) - digits + 1
+    # R takes powers of ten up to 27 from a table of doubles, which are exact only up to 22.
+    if digits > 15 or not (longer.endswith("500") or 22 < abs(shift) <= 27):
+        mantissa, _, exponent = f"{size:.{digits - 1}e}".partition("e")
+        return mantissa.replace(".", ""), int(exponent)
+    # Near a tie the error of R's scaling, which it does in extended precision, decides.
+    if abs(shift) <= 27:
+        scale = Fraction(float(10 ** abs(shift))) ** (1 if shift > 0 else -1)
+    else:
+        scale = _extended(Fraction(10) ** shift)
+    rounded = str(round(_extended(Fraction(size) / scale)))
+    return rounded, shift + len(rounded) - 1
+
+
 def _measure(size: float, digits: int) -> tuple[int, int, int]:
     """Power of ten, significant digits needed and digits before the point, for a number not below 0."""
-    mantissa, _, exponent = f"{size:.{digits - 1}e}".partition("e")
-    power = int(exponent)
-    needed = len(mantissa.replace(".", "").rstrip("0")) or 1
+    leading, power = _significand(size, digits)
+    needed = len(leading.rstrip("0")) or 1
     # 9996 is 1e+04 to three digits, but keeps its four places in fixed notation.
     carried = needed == 1 and 0 < power <= 27 and size < 10**power - 0.5 / 10 ** max(0, digits - power)
     return power, needed, max(1, power + 1 - carried)
@@ -106,7 +130,7 @@ def format_pval(
 
 
 def _bound(eps: float, digits: int, room: int) -> str:
-    """ "< 2.2e-16", shortened to suit neighbours that are `room` wide (0 when there are none)."""
+    """The bound, as in "< 2.2e-16", shortened to suit neighbours that are `room` wide (0 when there are none)."""
     if room and digits > 1 and digits + 6 > room:
         digits = max(1, room - 7)
     return ("<" if digits == 1 and room <= 6 else "< ") + format_number(eps, digits)
