@@ -17,7 +17,7 @@ __all__ = ["cbind"]
 class _Column(NamedTuple):
     name: Any
     values: Any
-    index: pd.Index | None
+    labels: pd.Index | None
 
 
 def _columns(name: str | None, part: Any) -> Iterator[_Column]:
@@ -43,7 +43,7 @@ def _columns(name: str | None, part: Any) -> Iterator[_Column]:
 def _rows(columns: list[_Column]) -> pd.Index:
     """The labels of the first of the longest columns that has some."""
     count = max(len(column.values) for column in columns)
-    indexes = [c.index for c in columns if c.index is not None and len(c.index) == count]
+    indexes = [c.labels for c in columns if c.labels is not None and len(c.labels) == count]
     return next((index for index in indexes if not is_unnamed(index)), pd.RangeIndex(count))
 
 

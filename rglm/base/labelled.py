@@ -2,8 +2,9 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias, overload
+from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias, cast, overload
 
+import numpy as np
 import pandas as pd
 
 from rglm.base.frame_text import (
@@ -15,6 +16,7 @@ from rglm.base.frame_text import (
 )
 from rglm.text import markup
 from rglm.text.markup import Block, Grid
+from rglm.text.numbers import round_half_even
 from rglm.text.options import digits_or
 
 __all__ = ["NamedMatrix", "NamedVector"]
@@ -124,6 +126,13 @@ class NamedVector(Tabular, _Series):  # type: ignore[misc]
     def _constructor_expanddim(self) -> type["NamedMatrix"]:
         return NamedMatrix
 
+    def round(self, decimals: int = 0, *args: Any, **kwargs: Any) -> Self:
+        """Round as R does, which differs from NumPy at some halves: 0.8875 gives 0.887."""
+        rounded = super().round(decimals, *args, **kwargs)
+        if self.dtype == np.float64:
+            rounded.iloc[:] = round_half_even(self, decimals)
+        return cast(Self, rounded)
+
     def __repr__(self) -> str:
         if is_number_like(self.dtype) and _is_flat(self):
             return series_text(self)
@@ -136,6 +145,15 @@ class RFrame(Tabular, pd.DataFrame):  # type: ignore[misc]
     @property
     def _constructor(self) -> type["RFrame"]:
         return RFrame
+
+    def round(self, decimals: Any = 0, *args: Any, **kwargs: Any) -> Self:
+        """Round as R does, which differs from NumPy at some halves: 0.8875 gives 0.887."""
+        rounded = super().round(decimals, *args, **kwargs)
+        for position, (name, column) in enumerate(self.items()):
+            places = decimals.get(name) if isinstance(decimals, dict | pd.Series) else decimals
+            if column.dtype == np.float64 and places is not None:
+                rounded.iloc[:, position] = round_half_even(column, places)
+        return rounded
 
     def __repr__(self) -> str:
         return data_frame_text(self) if _is_flat(self) else repr(self._frame())

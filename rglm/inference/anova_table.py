@@ -1,6 +1,7 @@
 """The one table that every analysis of variance or deviance returns."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from rglm.text.markup import Block
 
 
 class AnovaTable(RFrame):
-    """A pandas DataFrame that prints as R's class "anova": a heading, blanks for missing values, and stars."""
+    """A DataFrame that prints as R's class "anova": a heading, blanks for missing values, and stars."""
 
     _metadata = ["heading"]  # noqa: RUF012
     _constructor_sliced = NamedVector
@@ -22,6 +23,10 @@ class AnovaTable(RFrame):
     @property
     def _constructor(self) -> type["AnovaTable"]:
         return AnovaTable
+
+    def round(self, decimals: Any = 0, *args: Any, **kwargs: Any) -> RFrame:  # type: ignore[override]
+        """Rounded numbers without stars: a p-value that was rounded to 0 must not print as "<2e-16 ***"."""
+        return RFrame(self).round(decimals, *args, **kwargs)
 
     def _is_numeric(self) -> bool:
         flat = self.index.nlevels == self.columns.nlevels == 1

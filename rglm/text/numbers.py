@@ -130,7 +130,7 @@ def format_pval(
 
 
 def _bound(eps: float, digits: int, room: int) -> str:
-    """The bound, as in "< 2.2e-16", shortened to suit neighbours that are `room` wide (0 when there are none)."""
+    """Such as "< 2.2e-16", shortened to suit neighbours that are `room` wide (0 when there are none)."""
     if room and digits > 1 and digits + 6 > room:
         digits = max(1, room - 7)
     return ("<" if digits == 1 and room <= 6 else "< ") + format_number(eps, digits)
