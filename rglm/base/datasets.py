@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from rglm.base.delimited import EXACT_FLOATS
 from rglm.base.factors import factor
 from rglm.support.arguments import did_you_mean
 from rglm.support.conditions import RglmError
@@ -13,7 +14,6 @@ from rglm.support.conditions import RglmError
 __all__ = ["data"]
 
 _FOLDER = Path(__file__).with_name("data")
-EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 
 
 def _read(name: str, entry: dict[str, Any]) -> pd.DataFrame:

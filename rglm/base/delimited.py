@@ -1,0 +1,301 @@
+"""From the text of a delimited file to a data frame, as R's `read.table` makes it."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.factors import factor
+from rglm.base.field_types import LARGEST_EXACT_FLOAT, Spelling, classes_of, convert, shows_decimal_mark
+from rglm.base.names import make_names
+from rglm.base.records import (
+    Dialect,
+    Lines,
+    Record,
+    spaces_to_tabs,
+    strip_comments,
+    usual_width,
+    whole_rows,
+    without_title,
+)
+from rglm.base.vectors import as_series
+from rglm.support.arguments import did_you_mean
+from rglm.support.conditions import RglmError, warn
+
+# Before 3.1, pandas' default parser could miss the nearest double by a bit.
+EXACT_FLOATS: dict[str, Any] = (
+    {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+)
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|suma|summe|gesamt|totale|totaal):?", re.I)
+
+
+class Request(NamedTuple):
+    """The arguments of a reader. `seps` and `decs` hold what may be used, the usual one first."""
+
+    header: bool | None
+    seps: Sequence[str]
+    quote: str
+    decs: Sequence[str]
+    comment_char: str
+    row_names: Any = None
+    col_names: Sequence[str] | None = None
+    na_strings: str | Sequence[str] = "NA"
+    colClasses: Any = None
+    nrows: int = -1
+    skip: int = 0
+    check_names: bool = True
+    fill: bool = False
+    strip_white: bool = True
+    blank_lines_skip: bool = True
+    stringsAsFactors: bool = False
+    thousands: str = ""
+
+
+class Layout(NamedTuple):
+    """The header's fields, if there is one, the first rows, and the line on which the rows start."""
+
+    source: Lines
+    header: list[str] | None
+    head: list[Record]
+    start: int
+
+
+def _layout(lines: list[str], sep: str, quote: str, request: Request) -> Layout:
+    source = Lines(lines, Dialect(sep, quote, request.strip_white and sep != " "))
+    records = source.head(request.skip)
+    if not records:
+        raise RglmError("There are no lines to read: the file is empty, or skip= passes its end.")
+    has_header = request.header
+    if has_header is None:
+        has_header = len(records) > 1 and len(records[0].fields) == usual_width(records[1:]) - 1
+    if not has_header:
+        return Layout(source, None, records, request.skip)
+    header, *head = without_title(records)
+    return Layout(source, [name.strip() for name in source.record(header.start).fields], head, header.end)
+
+
+def _agreement(layout: Layout) -> float:
+    """How well a separator suits the file: the share of its first rows that are as wide as the header."""
+    width = len(layout.header) if layout.header else usual_width(layout.head)
+    fits = [
+        1 if len(row.fields) == width else 0.9 if len(row.fields) == width + 1 else 0 for row in layout.head
+    ]
+    return 0 if width == 1 else 1 + sum(fits) / max(1, len(fits))
+
+
+def _find_layout(text: str, request: Request) -> Layout:
+    lines = strip_comments(text, request.comment_char, request.quote).removesuffix("\n").split("\n")
+    seps = list(request.seps)
+    if seps == [""]:
+        lines[request.skip :] = spaces_to_tabs(lines, request.quote, request.skip)
+        return _layout(lines, "\t", '"', request)
+    if re.fullmatch(r"sep=[ -~\t]", lines[0]):
+        seps, lines[0] = [lines[0][-1]], ""
+    layouts = []
+    for sep in seps:
+        opening = (q for q in request.quote if text.startswith(q) or f"\n{q}" in text or sep + q in text)
+        quote = next(opening, request.quote[:1]) if len(request.quote) > 1 else request.quote
+        layouts.append(_layout(lines, sep, quote, request))
+    # Commas are common inside names and numbers, so another separator that suits as well is the likelier.
+    best = max(layouts, key=lambda layout: (_agreement(layout), layout.source.dialect.sep != ","))
+    return best if _agreement(best) else layouts[0]
+
+
+def _width(layout: Layout, request: Request) -> int:
+    """The number of columns in the file: one more than in the header if the rows start with their names."""
+    head = layout.head[: request.nrows if request.nrows >= 0 else None]
+    if layout.header is None:
+        widths = [len(row.fields) for row in head or layout.head]
+        return max(*widths, len(request.col_names or ())) if request.fill else widths[0]
+    named = len(layout.header)
+    if (
+        not head
+        or usual_width(head) != named + 1
+        or not any("".join(row.fields[named:]).strip() for row in head)
+    ):
+        return named
+    dialect, first = layout.source.dialect, head[0]
+    quoted = dialect.quote and layout.source.lines[first.start].startswith(dialect.quote)
+    # Among commas, a spare field is as likely to come from a decimal comma, and must not shift the columns.
+    has_names = (
+        dialect.sep != ","
+        or quoted
+        or not any(first._replace(fields=row.fields[:1]).has_number for row in head)
+    )
+    is_distinct = len({row.fields[0] for row in head}) == len(head)
+    return named + 1 if request.row_names is not None or (has_names and is_distinct) else named
+
+
+def _spelling(layout: Layout, request: Request) -> Spelling:
+    decs = (
+        sorted(request.decs, key=lambda mark: mark != ",")
+        if layout.source.dialect.sep == ";"
+        else request.decs[:1]
+    )
+    decs = [mark for mark in decs if mark != request.thousands] or decs
+    fields = [field for row in layout.head for field in row.fields]
+    dec = next((mark for mark in decs if shows_decimal_mark(fields, mark)), decs[0])
+    if dec == request.thousands:
+        raise RglmError(f'"{dec}" cannot mark both decimals and thousands: set dec= as well.')
+    na_strings = [str(text) for text in as_series(request.na_strings, "na_strings")]
+    return Spelling(na_strings, dec, request.thousands, request.strip_white)
+
+
+def _parse(body: bytes, dialect: Dialect, **options: Any) -> pd.DataFrame:
+    frame: pd.DataFrame = pd.read_csv(
+        io.BytesIO(body),
+        header=None,
+        sep=dialect.sep,
+        quotechar=dialect.quote or '"',
+        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
+        skipinitialspace=dialect.skip_spaces,
+        skip_blank_lines=False,
+        keep_default_na=False,
+        low_memory=False,
+        **options,
+    )
+    return frame
+
+
+def _is_exact(column: pd.Series) -> bool:
+    """Whether pandas read a column as numbers, with no long integer among them that it may have rounded."""
+    return column.dtype.kind == "i" or (
+        column.dtype.kind == "f" and not (column.abs() >= LARGEST_EXACT_FLOAT).any()
+    )
+
+
+def _columns(
+    rows: list[str], dialect: Dialect, spelling: Spelling, names: list[str], kinds: list[str | None]
+) -> dict[int, pd.Series]:
+    """The wanted columns by position. pandas reads those that are plain numbers, and R's rules the rest."""
+    wanted = [at for at, kind in enumerate(kinds) if kind != "NULL"]
+    if not rows or not wanted:
+        return {at: convert(pd.Series([], dtype=object), spelling, kinds[at]) for at in wanted}
+    body, positions = ("\n".join(rows) + "\n").encode(), list(range(len(names)))
+    first = next(dialect.reader(iter(rows))) or [""]
+    numeric = [
+        at
+        for at in wanted
+        if kinds[at] is None and (first[at] in ("", "NA") or spelling.plain_number(first[at].strip()))
+    ]
+    frame = _parse(
+        body,
+        dialect,
+        names=positions,
+        usecols=wanted,
+        dtype=dict.fromkeys(set(wanted) - set(numeric), object),
+        na_values={at: ["", *spelling.na_strings] for at in numeric},
+        decimal=spelling.dec,
+        **EXACT_FLOATS,
+    )
+    exact = {at for at in numeric if _is_exact(frame[at])}
+    if again := sorted(set(numeric) - exact):
+        frame[again] = _parse(body, dialect, names=positions, usecols=again, dtype=object, na_filter=False)
+    return {
+        at: frame[at] if at in exact else convert(frame[at], spelling, kinds[at], names[at]) for at in wanted
+    }
+
+
+def _names(layout: Layout, width: int, request: Request) -> list[str]:
+    """A name for each column of the file. Unnamed row names are called "row.names", as in R."""
+    names = layout.header or [f"V{number}" for number in range(1, width + 1)]
+    if request.col_names is not None:
+        given = [str(name) for name in as_series(request.col_names, "col_names")]
+        if len(given) not in (len(names), width):
+            raise RglmError(f"col_names has {len(given)} names for {len(names)} columns.")
+        names = given
+    names = ["row.names"] * (width - len(names)) + names
+    return make_names(names) if request.check_names else names
+
+
+def _row_index(wanted: Any, columns: dict[int, pd.Series], names: list[str], count: int) -> pd.Index:
+    """The row names, which are given or are taken out of `columns`."""
+    if not isinstance(wanted, str | int | np.integer):
+        index = pd.Index(as_series(wanted, "row_names"))
+        if len(index) != count:
+            raise RglmError(f"row_names has {len(index)} names for {count} rows.")
+    else:
+        at = (names.index(wanted) if wanted in names else -1) if isinstance(wanted, str) else int(wanted) - 1
+        if at not in columns:
+            raise RglmError(
+                f"row_names must be a column's name or its number, from 1 to {len(names)}, not {wanted!r}."
+                + did_you_mean(str(wanted), names)
+            )
+        index = pd.Index(columns.pop(at))
+    if index.has_duplicates or index.hasnans:
+        fault = "one is missing" if index.hasnans else f"'{index[index.duplicated()][0]}' repeats"
+        raise RglmError(
+            f"Row names must be distinct, but {fault}. Pass row_names=False to keep them as a column."
+        )
+    return index.rename(None)
+
+
+def _warn_of_second_header(layout: Layout, spelling: Spelling) -> None:
+    if layout.header is None or len(layout.head) < 3:
+        return
+    first, *rest = ([field.strip() for field in row.fields] for row in layout.head[:20])
+    blank = {"", *spelling.na_strings}
+    tops = [
+        top
+        for top, *below in zip(first, *rest, strict=False)
+        if set(below) - blank and all(field in blank or spelling.plain_number(field) for field in below)
+    ]
+    words = [top for top in tops if top not in blank]
+    if (
+        len(words) > 1
+        and not any(map(spelling.plain_number, words))
+        and any(map(str.isalpha, "".join(words)))
+    ):
+        line = layout.head[0].start + 1
+        warn(
+            f"Line {line} has text such as {words[0]!r} above columns of numbers, which were therefore read "
+            f"as text. If it is the real header, pass skip={line - 1}; if it holds units, remove it."
+        )
+
+
+def _warn_of_totals(rows: list[str], dialect: Dialect, columns: dict[int, pd.Series]) -> None:
+    last = next(dialect.reader(iter(rows[-1:])), [])
+    if len(rows) < 3 or not any(_TOTAL.fullmatch(field.strip()) for field in last):
+        return
+    numbers = [column for column in columns.values() if column.dtype.kind in "if"]
+    if any(x.iloc[-1] != 0 and np.isclose(float(x.iloc[:-1].sum()), x.iloc[-1], rtol=1e-3) for x in numbers):
+        warn(f"The last row holds the totals of the others. Pass nrows={len(rows) - 1} to leave it out.")
+
+
+def read_frame(text: str, request: Request) -> pd.DataFrame:
+    """The table in `text`, whose lines end with a bare newline."""
+    layout = _find_layout(text, request)
+    width, spelling, dialect = _width(layout, request), _spelling(layout, request), layout.source.dialect
+    rows = whole_rows(
+        layout.source,
+        layout.start,
+        width,
+        fill=request.fill,
+        keep_blank=not request.blank_lines_skip,
+        limit=request.nrows if request.nrows >= 0 else None,
+    )
+    names = _names(layout, width, request)
+    kinds = classes_of(request.colClasses, names)
+    row_names = request.row_names
+    if row_names is None and layout.header is not None and len(layout.header) < width:
+        row_names, kinds[0] = 1, None
+    columns = _columns(rows, dialect, spelling, names, kinds)
+    _warn_of_second_header(layout, spelling)
+    _warn_of_totals(rows, dialect, columns)
+    for at in reversed(range(len(layout.header or ()))):
+        # A separator at the end of every line makes a last column without name or values.
+        if (layout.header or [""])[at] or at not in columns or columns[at].notna().any():
+            break
+        del columns[at]
+    has_names = row_names is not None and row_names is not False
+    index = _row_index(row_names, columns, names, len(rows)) if has_names else pd.RangeIndex(len(rows))
+    for at, column in columns.items():
+        if request.stringsAsFactors and kinds[at] is None and column.dtype.kind == "O":
+            columns[at] = factor(column)
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(rows)), copy=False)
+    frame.index, frame.columns = index, pd.Index([names[at] for at in columns])
+    return frame
