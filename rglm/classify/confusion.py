@@ -1,0 +1,250 @@
+"""caret's confusion matrix, from labels, from a table or from a fit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.contingency import two_way
+from rglm.base.factors import encode
+from rglm.base.frame_text import frame_grid, matrix_frame_text
+from rglm.base.labelled import NamedMatrix, NamedVector
+from rglm.base.report import Report
+from rglm.base.vectors import labels_of, line_up, with_plain_dtype
+from rglm.classify.agreement import class_statistics, overall_statistics
+from rglm.classify.labels import find, listed, meaning, position_of
+from rglm.support.arguments import match_arg
+from rglm.support.arrays import Floats, Ints
+from rglm.support.conditions import RglmError
+from rglm.text.layout import justified, matrix_text
+from rglm.text.markup import Block, Grid
+from rglm.text.numbers import as_character, format_numbers, format_pval, round_half_even
+from rglm.text.options import settings
+
+__all__ = ["confusionMatrix", "confusion_matrix"]
+
+MAX_CLASSES = 2000
+_TITLES = ("Prediction", "Reference")
+_HIDDEN = {
+    "sens_spec": ["Precision", "Recall", "F1"],
+    "prec_recall": ["Sensitivity", "Specificity", "Pos Pred Value", "Neg Pred Value"],
+    "everything": [],
+}
+
+
+class ConfusionMatrix(Report):
+    """Counts of predicted against true classes (`table`), with `overall` and `byClass` statistics.
+
+    For two classes `byClass` is a vector about the `positive` one; for more it has a row for each.
+    """
+
+    def __init__(
+        self,
+        counts: Floats,
+        levels: Sequence[str],
+        positive: object,
+        mode: str,
+        prevalence: Any,
+        titles: Sequence[str] = _TITLES,
+    ) -> None:
+        if not counts.sum():
+            raise RglmError("There is nothing to count: no row has both a predicted and a true class.")
+        at = 0 if positive is None else position_of(positive, levels, "positive")
+        whole = np.array_equal(counts, np.round(counts))
+        self.table = two_way(counts.astype(np.int64) if whole else counts, levels, levels, *titles)
+        self.mode = match_arg(mode, list(_HIDDEN), "mode")
+        self.positive = None if positive is None and len(levels) > 2 else levels[at]
+        self.overall = NamedVector(overall_statistics(counts))
+        shares = None if prevalence is None else _prevalences(prevalence, levels)
+        classes = NamedMatrix(class_statistics(counts, shares), index=[f"Class: {level}" for level in levels])
+        self.byClass: Any = classes if len(levels) > 2 else classes.iloc[at].rename(None)
+
+    def _figures(self, digits: int) -> list[tuple[str, str]]:
+        """The lines under the table; an empty pair is a blank line."""
+        rounded = round_half_even(self.overall, digits)
+        accuracy, kappa, lower, upper, null = ("NaN" if x != x else as_character(x) for x in rounded[:5])
+        better, symmetric = format_pval(self.overall.to_numpy()[5:], digits)
+        figures = [("Accuracy", accuracy), ("95% CI", f"({lower}, {upper})"), ("No Information Rate", null)]
+        figures += [("P-Value [Acc > NIR]", better), ("", ""), ("Kappa", kappa), ("", "")]
+        figures += [("Mcnemar's Test P-Value", symmetric)]
+        if len(self.table) == 2:
+            shown = self.byClass.drop(_HIDDEN[self.mode])
+            figures += [("", ""), *zip(shown.index, format_numbers(shown, digits), strict=True), ("", "")]
+            figures += [("'Positive' Class", str(self.positive)), ("", "")]
+        return figures
+
+    def _by_class(self) -> pd.DataFrame:
+        shown: pd.DataFrame = self.byClass.drop(columns=_HIDDEN[self.mode]).T
+        return shown
+
+    def text(self) -> str:
+        digits = max(3, settings.digits - 3)
+        names, cells = zip(*self._figures(digits), strict=True)
+        margin = justified([name and f"{name} :" for name in names], "right")
+        figures = matrix_text([margin, cells], [""] * len(cells), ["", ""], right=False)
+        lines = ["Confusion Matrix and Statistics", "", repr(self.table)]
+        if len(self.table) == 2:
+            return "\n".join([*lines, figures])
+        by_class = matrix_frame_text(self._by_class(), digits)
+        return "\n".join(
+            [*lines, "", "Overall Statistics", figures, "", "Statistics by Class:", "", by_class]
+        )
+
+    def blocks(self) -> list[Block]:
+        digits = max(3, settings.digits - 3)
+        figures = Grid(["Statistic", "Value"], [pair for pair in self._figures(digits) if pair[0]])
+        by_class = [frame_grid(self._by_class(), digits)] if len(self.table) > 2 else []
+        return [frame_grid(self.table), figures, *by_class]
+
+
+def _prevalences(prevalence: Any, levels: Sequence[str]) -> Floats:
+    shares = np.full(len(levels), np.nan)
+    if isinstance(prevalence, Mapping | pd.Series):
+        for level, share in prevalence.items():
+            shares[position_of(level, levels, "prevalence")] = share
+    elif len(levels) == 2 and np.ndim(prevalence) == 0:
+        shares[:] = prevalence
+    if not np.all((shares >= 0) & (shares <= 1)):
+        raise RglmError(
+            "prevalence must be the positive class's share, between 0 and 1, or for more than two classes "
+            f"a dict with the share of each: {listed(levels)}."
+        )
+    return shares
+
+
+def from_counts(
+    counts: Floats,
+    levels: Sequence[str],
+    *,
+    positive: object,
+    mode: str = "sens_spec",
+    prevalence: Any = None,
+) -> ConfusionMatrix:
+    """The confusion matrix of `counts[predicted, reference]`, which may be weighted."""
+    return ConfusionMatrix(np.asarray(counts, dtype=float), levels, positive, mode, prevalence)
+
+
+def confusion_matrix(
+    data: Any,
+    reference: Any = None,
+    positive: object = None,
+    dnn: Sequence[str] | None = None,
+    prevalence: Any = None,
+    mode: str = "sens_spec",
+    **of_fit: Any,
+) -> ConfusionMatrix:
+    """Compare predicted classes with the true ones, as caret's `confusionMatrix`.
+
+    `data` is the predicted classes, with the true ones as `reference`; or a table with the predictions in
+    its rows; or a fit, which also takes `newdata` and `threshold`. Classes are matched by label, so their
+    order and type do not matter, and rows with a missing class are left out. As in caret, the `positive`
+    class of labels or a table is by default the first. `mode` ("sens_spec", "prec_recall" or "everything")
+    chooses what is printed.
+
+    >>> from rglm import *
+    >>> result = confusion_matrix([1, 1, 0, 0, 1], [1, 0, 0, 1, 1], positive=1)
+    >>> result.table
+              Reference
+    Prediction 0 1
+             0 1 1
+             1 1 2
+    >>> float(result.overall["Accuracy"])
+    0.6
+    """
+    if hasattr(type(data), "confusion_matrix"):
+        given = {"newdata": reference, "positive": positive, "dnn": dnn, "prevalence": prevalence}
+        options = {name: value for name, value in given.items() if value is not None}
+        result: ConfusionMatrix = data.confusion_matrix(mode=mode, **options, **of_fit)
+        return result
+    if of_fit:
+        raise RglmError(f"confusion_matrix() of labels or a table has no argument {next(iter(of_fit))}=.")
+    if dnn is not None and (isinstance(dnn, str) or len(dnn) != 2):
+        raise RglmError('dnn must be two titles, such as ["Prediction", "Reference"].')
+    if reference is not None:
+        return ConfusionMatrix(*_count(data, reference), positive, mode, prevalence, dnn or _TITLES)
+    counts, levels = _read_table(data)
+    titles = [str(axis.name or "") for axis in data.axes] if isinstance(data, pd.DataFrame) else _TITLES
+    return ConfusionMatrix(counts, levels, positive, mode, prevalence, dnn or titles)
+
+
+confusionMatrix = confusion_matrix
+
+
+def _classes(column: pd.Series, argument: str) -> tuple[Ints, list[str]]:
+    values = with_plain_dtype(column)
+    if values.dtype.kind == "b":
+        return values.to_numpy(dtype=np.intp, na_value=-1), ["FALSE", "TRUE"]
+    if values.dtype.kind == "f" and (values.dropna() % 1 != 0).any():
+        raise RglmError(
+            f"{argument} holds fractions, such as probabilities, not classes. Apply a threshold first, as in "
+            'np.where(p > 0.5, "Yes", "No"); if they are classes, use factor().'
+        )
+    return encode(values)
+
+
+def _count(data: Any, reference: Any) -> tuple[Floats, list[str]]:
+    guesses, truths = line_up([("data", data), ("reference", reference)])
+    (rows, predicted), (columns, true) = _classes(guesses, "data"), _classes(truths, "reference")
+    _check_size(max(len(predicted), len(true)))
+    known = (rows >= 0) & (columns >= 0)
+    cells = rows[known].astype(np.intp) * len(true) + columns[known]
+    counts = np.bincount(cells, minlength=len(predicted) * len(true)).reshape(len(predicted), len(true))
+    return _squared(counts.astype(float), predicted, true)
+
+
+def _check_size(n_classes: int) -> None:
+    if n_classes > MAX_CLASSES:
+        raise RglmError(f"{n_classes:,} classes are past the limit of {MAX_CLASSES:,}. Are these labels?")
+
+
+def _read_table(table: Any) -> tuple[Floats, list[str]]:
+    if np.ndim(table) != 2:
+        raise RglmError("Give the predicted classes and the true ones (reference=), or a two-way table.")
+    try:
+        counts = np.asarray(table, dtype=float)
+    except (TypeError, ValueError):
+        counts = np.array(np.nan)
+    if not np.all(np.isfinite(counts) & (counts >= 0)):
+        raise RglmError("The table must hold counts: numbers that are neither missing nor negative.")
+    _check_size(max(counts.shape))
+    if isinstance(table, pd.DataFrame):
+        predicted, true = labels_of(table.index), labels_of(table.columns)
+    elif counts.shape[0] == counts.shape[1]:
+        predicted = true = [chr(ord("A") + at % 26) + str(at // 26 or "") for at in range(len(counts))]
+    else:
+        raise RglmError("A table without labels must have as many rows as columns.")
+    if {"Sum", "All"} & {*predicted[-1:], *true[-1:]} and _has_margin(counts):
+        raise RglmError("The table's last row or column holds its sums. Give the table without margins.")
+    return _squared(counts, predicted, true)
+
+
+def _has_margin(counts: Floats) -> bool:
+    return any(np.allclose(side[:-1].sum(axis=0), side[-1]) for side in (counts, counts.T))
+
+
+def _squared(counts: Floats, predicted: list[str], true: list[str]) -> tuple[Floats, list[str]]:
+    """The same classes on both sides: the reference's, or the predictions' if they include those."""
+    for levels in (true, predicted):
+        rows, columns = (
+            _places(predicted, counts.any(axis=1), levels),
+            _places(true, counts.any(axis=0), levels),
+        )
+        if rows is not None and columns is not None and len(levels) > 1:
+            square = np.zeros((len(levels), len(levels)))
+            np.add.at(square, np.ix_(rows, columns), counts)
+            return square, levels
+    alike = {*map(meaning, predicted)} == {*map(meaning, true)}
+    problem = "There must be at least two classes" if alike else "The classes do not match"
+    raise RglmError(
+        f"{problem}: the predicted ones are {listed(predicted)} and the true ones are {listed(true)}. "
+        "Give both the same levels, with factor(x, levels=[...])."
+    )
+
+
+def _places(labels: list[str], used: Any, levels: list[str]) -> list[int] | None:
+    """Where each label is among the levels; None if one that is in use is not there."""
+    places = [find(label, levels) for label in labels]
+    if any(place is None and in_use for place, in_use in zip(places, used, strict=True)):
+        return None
+    return [place or 0 for place in places]

@@ -1,0 +1,123 @@
+"""caret's partitions and folds. They exist to index, so they give positions from 0, for `.iloc`."""
+
+from math import ceil
+from numbers import Real
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.factors import encode
+from rglm.base.sampling import sample_positions
+from rglm.base.stream import whole_number
+from rglm.base.vectors import as_floats, as_series
+from rglm.classify.labels import listed
+from rglm.classify.strata import in_text_order, is_numeric, members, quantile_bins
+from rglm.support.arrays import Ints
+from rglm.support.conditions import RglmError, warn
+
+__all__ = ["createDataPartition", "createFolds", "create_data_partition", "create_folds"]
+
+
+def _classes(y: pd.Series, n_breaks: int) -> tuple[Ints, list[str]]:
+    if len(y) < 2:
+        raise RglmError("y must have at least 2 values: give the outcome's column.")
+    return quantile_bins(as_floats(y), np.linspace(0, 1, max(n_breaks, 2))) if is_numeric(y) else encode(y)
+
+
+def _numbered(prefix: str, parts: list[Ints]) -> dict[str, Ints]:
+    return {f"{prefix}{number:0{len(str(len(parts)))}}": part for number, part in enumerate(parts, 1)}
+
+
+@overload
+def create_data_partition(
+    y: Any, times: int = 1, p: float = 0.5, list: Literal[True] = True, groups: int | None = None
+) -> dict[str, Ints]: ...
+@overload
+def create_data_partition(
+    y: Any, times: int = 1, p: float = 0.5, *, list: Literal[False], groups: int | None = None
+) -> Ints: ...
+def create_data_partition(
+    y: Any, times: int = 1, p: float = 0.5, list: bool = True, groups: int | None = None
+) -> dict[str, Ints] | Ints:
+    """Positions of a share `p` of each class of `y`, as caret's `createDataPartition`, but from 0.
+
+    A numeric `y` is cut at `groups` quantiles. The result is a dict of `times` samples; with `list=False`
+    it is an array, which has a column for each sample if there are several.
+
+    >>> from rglm import *
+    >>> flowers = data("iris")
+    >>> rows = createDataPartition(flowers.Species, p=0.8, list=False)
+    >>> len(flowers.iloc[rows]), len(flowers.drop(flowers.index[rows]))
+    (120, 30)
+    """
+    if not isinstance(p, Real) or not 0 < p <= 1:
+        raise RglmError(f"p must be a share of the rows, such as 0.8, not {p!r}.")
+    if isinstance(times, Real) and 0 < times < 1:
+        raise RglmError(f"The second argument is times, the number of samples. Did you mean p={times}?")
+    outcome = as_series(y, "y")
+    codes, labels = _classes(
+        outcome, min(5, len(outcome)) if groups is None else whole_number(groups, "groups")
+    )
+    if not is_numeric(outcome):
+        counts = np.bincount(codes[codes >= 0], minlength=len(labels))
+        if single := [labels[code] for code in np.flatnonzero(counts == 1)]:
+            warn(f"Classes with a single row, which every sample will hold: {listed(single)}.")
+        # When caret drops an unused level, it sorts the others anew.
+        codes = codes if counts.all() else in_text_order(codes, labels)
+    classes = members(codes)
+    samples = [_share_of_each(classes, p) for _ in range(whole_number(times, "times", least=1))]
+    if list:
+        return _numbered("Resample", samples)
+    return samples[0] if len(samples) == 1 else np.column_stack(samples)
+
+
+def _share_of_each(classes: list[Ints], share: float) -> Ints:
+    parts = [
+        rows[sample_positions(len(rows), ceil(len(rows) * share))] if len(rows) > 1 else rows
+        for rows in classes
+    ]
+    return np.sort(np.concatenate(parts))
+
+
+@overload
+def create_folds(
+    y: Any, k: int = 10, list: Literal[True] = True, returnTrain: bool = False
+) -> dict[str, Ints]: ...
+@overload
+def create_folds(y: Any, k: int = 10, *, list: Literal[False]) -> Ints: ...
+def create_folds(y: Any, k: int = 10, list: bool = True, returnTrain: bool = False) -> dict[str, Ints] | Ints:
+    """`k` folds with like proportions of the classes of `y`, as caret's `createFolds`.
+
+    The result is a dict of each fold's positions from 0, or with `returnTrain` of the other rows'. With
+    `list=False` it is each row's fold, numbered from 1.
+
+    >>> from rglm import *
+    >>> {name: len(rows) for name, rows in createFolds(data("iris").Species, k=2).items()}
+    {'Fold1': 75, 'Fold2': 75}
+    """
+    if returnTrain and not list:
+        raise RglmError("returnTrain=True needs list=True.")
+    outcome, k = as_series(y, "y"), whole_number(k, "k", least=1)
+    n = len(outcome)
+    codes = in_text_order(*_classes(outcome, min(n // k, 5)))
+    folds = np.arange(n)
+    if k < n:
+        for rows in members(codes):
+            folds[rows] = _dealt(len(rows), k)
+    if not list:
+        return folds + 1
+    return _numbered(
+        "Fold", [np.delete(np.arange(n), rows) if returnTrain else rows for rows in members(folds)]
+    )
+
+
+def _dealt(n: int, k: int) -> Ints:
+    """A fold for each of n rows: whole rounds of the k folds and a random few more, shuffled."""
+    rounds, spare = divmod(n, k)
+    folds = np.append(np.tile(np.arange(k), rounds), sample_positions(k, spare))
+    return folds[sample_positions(n)] if rounds else folds
+
+
+createDataPartition = create_data_partition
+createFolds = create_folds

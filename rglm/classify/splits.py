@@ -1,0 +1,171 @@
+"""Training and test sets as rsample and caTools draw them: the same rows after the same seed."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.factors import encode
+from rglm.base.report import Report
+from rglm.base.sampling import sample_positions
+from rglm.base.stream import stream, whole_number
+from rglm.base.vectors import as_series, columns_of, line_up
+from rglm.classify.strata import members, pooled_strata
+from rglm.support.arguments import did_you_mean
+from rglm.support.arrays import Bools, Floats, Ints
+from rglm.support.conditions import RglmError
+
+__all__ = ["initial_split", "sample_split", "testing", "training"]
+
+Frame = TypeVar("Frame")
+
+
+def as_frame(data: Any) -> Any:
+    """A pandas, polars or Arrow frame as it is, and a dict as a pandas one."""
+    if columns_of(data) is None:
+        raise RglmError(f"data must be a data frame, not a {type(data).__name__}.")
+    return pd.DataFrame(data) if isinstance(data, dict) else data
+
+
+def take_rows(data: Any, positions: Ints) -> Any:
+    """A new frame of the same library with these rows."""
+    return data.take(positions) if hasattr(data, "take") else data[positions]
+
+
+class Split(Report, Generic[Frame]):
+    """A frame divided in two. `in_id` and `out_id` are the positions, from 0, of the two parts' rows."""
+
+    def __init__(self, data: Frame, in_id: Ints, n: int) -> None:
+        self.data: Frame = take_rows(data, np.arange(n))
+        self.in_id = in_id
+        self.out_id = np.delete(np.arange(n), in_id)
+
+    def training(self) -> Frame:
+        """The rows to fit on."""
+        rows: Frame = take_rows(self.data, self.in_id)
+        return rows
+
+    def testing(self) -> Frame:
+        """The rows held out."""
+        rows: Frame = take_rows(self.data, self.out_id)
+        return rows
+
+    def text(self) -> str:
+        inside, outside = len(self.in_id), len(self.out_id)
+        return f"<Training/Testing/Total>\n<{inside}/{outside}/{inside + outside}>"
+
+
+def initial_split(
+    data: Frame, prop: float = 0.75, strata: Any = None, breaks: int = 4, pool: float = 0.1
+) -> Split[Frame]:
+    """Split the rows at random into a training and a test set, as rsample's `initial_split`.
+
+    `strata` is a column, or its name, whose classes keep their proportions in both sets. A numeric one is
+    cut at `breaks` quantiles. A class with less than `pool` of the rows is spread over the others.
+
+    >>> from rglm import *
+    >>> set_seed(1)
+    >>> initial_split(data("iris"), prop=0.8, strata="Species")
+    <Training/Testing/Total>
+    <120/30/150>
+    """
+    frame = as_frame(data)
+    n = len(frame)
+    if not isinstance(prop, Real) or not 0 < prop < 1:
+        raise RglmError(f"prop must lie between 0 and 1, such as 0.75, not {prop!r}.")
+    if strata is None:
+        chosen = sample_positions(n, n * prop)
+    else:
+        codes = pooled_strata(_strata_column(frame, strata), whole_number(breaks, "breaks"), pool)
+        chosen = np.concatenate(
+            [np.sort(rows[sample_positions(len(rows), len(rows) * prop)]) for rows in members(codes)]
+        )
+    if not len(chosen):
+        raise RglmError(f"prop={prop:g} of {n} rows leaves none for training.")
+    return Split(frame, chosen, n)
+
+
+def _strata_column(frame: Any, strata: Any) -> pd.Series:
+    if not isinstance(strata, str):
+        rows = frame.index.to_series() if isinstance(frame, pd.DataFrame) else range(len(frame))
+        return line_up([("data", rows), ("strata", strata)])[1]
+    columns = dict(columns_of(frame) or ())
+    if strata not in columns:
+        raise RglmError(f"strata: the data has no column '{strata}'.{did_you_mean(strata, columns)}")
+    return as_series(columns[strata], "strata")
+
+
+def _checked(split: Split[Frame]) -> Split[Frame]:
+    if not isinstance(split, Split):
+        raise RglmError(f"This needs the result of initial_split(), not a {type(split).__name__}.")
+    return split
+
+
+def training(x: Split[Frame]) -> Frame:
+    """The training rows of a split, with their labels, as rsample's `training`.
+
+    >>> from rglm import *
+    >>> len(training(initial_split(data("mtcars"))))
+    24
+    """
+    return _checked(x).training()
+
+
+def testing(x: Split[Frame]) -> Frame:
+    """The test rows of a split, with their labels, as rsample's `testing`.
+
+    >>> from rglm import *
+    >>> len(testing(initial_split(data("mtcars"))))
+    8
+    """
+    return _checked(x).testing()
+
+
+# Without this, pytest takes the function for a test in any test file that has `from rglm import *`.
+testing.__test__ = False  # type: ignore[attr-defined]
+
+
+def sample_split(Y: Any, SplitRatio: float = 2 / 3, group: Any = None) -> Bools:
+    """True for the training rows, keeping the proportions of the labels `Y`, as caTools' `sample.split`.
+
+    A `SplitRatio` of 1 or more is a number of rows. Rows of one `group` are kept together, as far as the
+    proportions allow. As in R, a row whose label is missing belongs to no class, and is False.
+
+    >>> from rglm import *
+    >>> flowers = data("iris")
+    >>> chosen = sample_split(flowers.Species, SplitRatio=0.8)
+    >>> len(flowers[chosen]), len(flowers[~chosen])
+    (120, 30)
+    """
+    labels, *groups = line_up([("Y", Y)] + ([] if group is None else [("group", group)]))
+    n = len(labels)
+    if not isinstance(SplitRatio, Real) or not 0 < SplitRatio < n:
+        raise RglmError(f"SplitRatio must be a share, or a number of rows below {n}, not {SplitRatio!r}.")
+    # Classes take their turns in order of appearance.
+    codes = encode(labels)[0]
+    classes = members(pd.factorize(codes)[0])
+    if 1 < len(classes) <= n / 2:
+        share = SplitRatio if SplitRatio < 1 else SplitRatio / n
+        classes = [rows for rows in classes if codes[rows[0]] >= 0]
+        sizes = [round(len(rows) * share) for rows in classes]
+    else:
+        classes, sizes = [np.arange(n)], [int(SplitRatio * n if SplitRatio < 1 else SplitRatio)]
+    group_codes = encode(groups[0])[0] if groups else None
+    chosen = np.zeros(n, dtype=bool)
+    for rows, size in zip(classes, sizes, strict=True):
+        keys = stream().uniforms(len(rows))
+        if group_codes is not None:
+            keys = _group_means(keys, group_codes[rows])
+        chosen[rows[np.argsort(keys, kind="stable")[: max(size, 1)]]] = True
+    if SplitRatio >= 1 and (excess := int(chosen.sum() - SplitRatio)):
+        movable = np.flatnonzero(chosen == (excess > 0))
+        chosen[movable[sample_positions(len(movable), abs(excess))]] = excess < 0
+    return chosen
+
+
+def _group_means(keys: Floats, codes: Ints) -> Floats:
+    means = pd.Series(keys).groupby(codes).transform("mean").to_numpy()
+    return np.where(codes < 0, keys, means)

@@ -1,0 +1,70 @@
+"""Groups of rows that a split keeps in proportion."""
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.binning import cut_codes, cut_labels
+from rglm.base.factors import encode, sort_text
+from rglm.base.sampling import sample_positions
+from rglm.base.vectors import as_floats, with_plain_dtype
+from rglm.support.arrays import Floats, Ints
+from rglm.support.conditions import warn
+
+_FEW_VALUES = 5
+_SMALLEST_BIN = 20
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return with_plain_dtype(column).dtype.kind in "iuf"
+
+
+def members(codes: Ints) -> list[Ints]:
+    """The positions of each code that occurs, in the codes' order. Missing ones (-1) come last."""
+    keys = np.where(codes < 0, np.iinfo(np.intp).max, codes.astype(np.intp))
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+
+
+def quantile_bins(values: Floats, shares: Floats) -> tuple[Ints, list[str]]:
+    """Cut at the distinct quantiles. These round as R's do, which decides the bin of a value at a break."""
+    ranked = np.sort(values[~np.isnan(values)])
+    if not len(ranked) or ranked[0] == ranked[-1]:
+        return np.where(np.isnan(values), -1, 0), ["all"]
+    part, rank = np.modf(1 + (len(ranked) - 1) * shares)
+    low, high = ranked[rank.astype(int) - 1], ranked[rank.astype(int) - (part == 0)]
+    with np.errstate(invalid="ignore"):
+        breaks = np.unique(np.where(low == high, low, (1 - part) * low + part * high))
+    return cut_codes(values, breaks, True, True), cut_labels(breaks, True, True)
+
+
+def in_text_order(codes: Ints, labels: list[str]) -> Ints:
+    """The codes of `factor(as.character(x))`."""
+    ranks = {label: rank for rank, label in enumerate(sort_text(labels))}
+    return np.array([*(ranks[label] for label in labels), -1])[codes]
+
+
+def pooled_strata(column: pd.Series, breaks: int, pool: float) -> Ints:
+    """rsample's strata: quantile bins or classes. Rare classes and missing values join others at random."""
+    n = len(column)
+    if is_numeric(column) and column.nunique() > _FEW_VALUES:
+        bins = min(breaks, n // _SMALLEST_BIN)
+        if bins < 2:
+            return _one_stratum(n, f"two bins need breaks >= 2 and {2 * _SMALLEST_BIN} rows")
+        if bins < breaks:
+            warn(f"Stratifying with {bins} bins, not {breaks}, so that each has {_SMALLEST_BIN} rows.")
+        codes, labels = quantile_bins(as_floats(column), np.arange(bins + 1) / bins)
+        hosts = np.arange(len(labels))
+    else:
+        codes = in_text_order(*encode(column))
+        counts = np.bincount(codes[codes >= 0])
+        hosts = np.flatnonzero((counts / n >= pool) & (counts > 0))
+        if not len(hosts):
+            return _one_stratum(n, f"no class has pool={pool:g} of the rows")
+    strays = ~np.isin(codes, hosts)
+    codes[strays] = hosts[sample_positions(len(hosts), int(strays.sum()), replace=True)]
+    return codes
+
+
+def _one_stratum(n: int, reason: str) -> Ints:
+    warn(f"Too little data to stratify ({reason}), so the split is not stratified.")
+    return np.zeros(n, dtype=np.intp)
