@@ -36,9 +36,7 @@ def binomial_variates(size: Floats, prob: Floats) -> Floats:
     return counts
 
 
-def _draw_in_order(
-    size: Floats, prob: Floats, by_rejection: Bools, wasted: Ints
-) -> tuple[Floats, Floats]:
+def _draw_in_order(size: Floats, prob: Floats, by_rejection: Bools, wasted: Ints) -> tuple[Floats, Floats]:
     """The variates that need rejection, and one uniform for each of the others, in the stream's order."""
     taken = np.cumsum(np.where(by_rejection, 0, 1 + wasted))
     source, pieces, drawn, accepted = stream(), [np.zeros(1)], 0, []

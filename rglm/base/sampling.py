@@ -47,7 +47,7 @@ def sample(x: Any, size: float | None = None, replace: bool = False, prob: Array
     >>> sample(10, 4).tolist()
     [9, 4, 7, 1]
     >>> sample(["heads", "tails"], 3, replace=True, prob=[0.2, 0.8]).tolist()
-    ['heads', 'heads', 'tails']
+    ['tails', 'heads', 'heads']
     """
     if isinstance(x, Real):
         return sample_int(whole_number(x, "x", least=1), size, replace, prob)

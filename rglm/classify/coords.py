@@ -1,0 +1,157 @@
+"""Points of a ROC curve, and the best of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.labelled import RFrame
+from rglm.base.vectors import as_floats, as_series
+from rglm.classify.curve import ROC
+from rglm.support.arguments import match_arg
+from rglm.support.arrays import Floats, Ints
+from rglm.support.conditions import RglmError
+from rglm.text.numbers import mark_nan
+
+__all__ = ["coords"]
+
+_BASIC = ("threshold", "specificity", "sensitivity")
+_SHORT = {
+    "t": "threshold",
+    "topleft": "closest.topleft",
+    "closest_topleft": "closest.topleft",
+    "npe": "1-npv",
+    "ppe": "1-ppv",
+}
+
+
+def coords(
+    roc: ROC,
+    x: Any = "all",
+    input: str = "threshold",
+    ret: str | Sequence[str] = _BASIC,
+    best_method: str = "youden",
+    best_weights: Sequence[float] = (1, 0.5),
+    transpose: bool = False,
+) -> RFrame:
+    """A data frame of points on a ROC curve, as pROC's `coords`.
+
+    `x` is "all", "local maximas", "best", or values of the `input`: "threshold", "specificity" or
+    "sensitivity". `ret` names the columns, such as "accuracy", "ppv" and "tp", or is "all". The best point
+    is by "youden" or "closest.topleft", with `best_weights` of (a false negative's cost, the prevalence).
+
+    >>> from rglm import *
+    >>> coords(roc("am ~ mpg", data("mtcars")), "best")
+      threshold specificity sensitivity
+    1     19.45   0.7894737   0.8461538
+    """
+    if not isinstance(roc, ROC):
+        raise RglmError(f"coords() needs a curve made by roc(), not a {type(roc).__name__}.")
+    if np.shape(best_weights) != (2,) or not (best_weights[0] > 0 and 0 < best_weights[1] < 1):
+        raise RglmError("best_weights must be a positive cost and a prevalence between 0 and 1.")
+    cost, prevalence = best_weights
+    weight = (1 - prevalence) / (cost * prevalence)
+    points = np.array([roc.thresholds, roc.specificities, roc.sensitivities])
+    if isinstance(x, str):
+        points = points[:, _named_points(roc, x, best_method, weight)]
+    else:
+        given = match_arg(_SHORT.get(input, input), _BASIC, "input")
+        points = _at(roc, points, given, as_floats(as_series(x)))
+    columns = _measures(roc, points, weight)
+    asked = [ret] if isinstance(ret, str) else list(ret)
+    names = [match_arg(_SHORT.get(name, name), [*columns, "all"], "ret") for name in asked]
+    rows = pd.RangeIndex(1, points.shape[1] + 1)
+    frame = RFrame({name: columns[name] for name in (columns if "all" in names else names)}, index=rows)
+    return RFrame(frame.T) if transpose else frame
+
+
+def _youden(specificity: Floats, sensitivity: Floats, weight: float) -> Floats:
+    return sensitivity + weight * specificity
+
+
+def _corner_distance(specificity: Floats, sensitivity: Floats, weight: float, scale: int) -> Floats:
+    return ((scale - sensitivity) ** 2 + weight * (scale - specificity) ** 2) / scale
+
+
+def _named_points(roc: ROC, x: str, best_method: str, weight: float) -> Ints:
+    kind = match_arg(x, ["all", "local maximas", "best"], "x")
+    specificity, sensitivity = roc.specificities, roc.sensitivities
+    if kind == "all":
+        return np.arange(len(specificity))
+    if kind == "local maximas":
+        gained, then_lost = np.diff(specificity, prepend=-1) > 0, np.diff(sensitivity, append=-1) < 0
+        return np.flatnonzero(gained & then_lost)
+    method = match_arg(_SHORT.get(best_method, best_method), ["youden", "closest.topleft"], "best_method")
+    if method == "youden":
+        merit = _youden(specificity, sensitivity, weight)
+    else:
+        merit = -_corner_distance(specificity, sensitivity, weight, roc.scale)
+    return np.flatnonzero(merit == merit.max())
+
+
+def _at(roc: ROC, points: Floats, given: str, values: Floats) -> Floats:
+    """The points at given values. Between two points of the curve there is no threshold."""
+    if np.isnan(values).any():
+        raise RglmError("x has a missing value.")
+    if given == "threshold":
+        return np.vstack([values, points[1:, np.searchsorted(roc.ranking.scores, roc.sign * values)]])
+    if np.any((values < 0) | (values > roc.scale)):
+        raise RglmError(f"A {given} must lie between 0 and {roc.scale}.")
+    row = _BASIC.index(given)
+    # In rising order of the input, the first of equal points is the best in the other coordinate.
+    points = points if given == "specificity" else points[:, ::-1]
+    after = np.searchsorted(points[row], values)
+    result: Floats = points[:, after]
+    between = result[row] != values
+    start, end = points[1:, after[between] - 1], result[1:, between]
+    part = (values[between] - start[row - 1]) / (end[row - 1] - start[row - 1])
+    result[1:, between] = start + part * (end - start)
+    result[0, between], result[row] = np.nan, values
+    return result
+
+
+def _measures(roc: ROC, points: Floats, weight: float) -> dict[str, Floats]:
+    threshold, specificity, sensitivity = points
+    scale = roc.scale
+    tp, tn = _counted(sensitivity / scale * roc.n_cases), _counted(specificity / scale * roc.n_controls)
+    fn, fp = _counted(roc.n_cases - tp), _counted(roc.n_controls - tn)
+    accuracy = scale * (tp + tn) / (roc.n_cases + roc.n_controls)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        npv, ppv = mark_nan(scale * tn / (tn + fn)), mark_nan(scale * tp / (tp + fp))
+        lr_pos = mark_nan(sensitivity / (scale - specificity))
+        lr_neg = mark_nan((scale - sensitivity) / specificity)
+    return {
+        "threshold": threshold,
+        "specificity": specificity,
+        "sensitivity": sensitivity,
+        "accuracy": accuracy,
+        "tn": tn,
+        "tp": tp,
+        "fn": fn,
+        "fp": fp,
+        "npv": npv,
+        "ppv": ppv,
+        "fdr": scale - ppv,
+        "fpr": scale - specificity,
+        "tpr": sensitivity,
+        "tnr": specificity,
+        "fnr": scale - sensitivity,
+        "1-specificity": scale - specificity,
+        "1-sensitivity": scale - sensitivity,
+        "1-accuracy": scale - accuracy,
+        "1-npv": scale - npv,
+        "1-ppv": scale - ppv,
+        "precision": ppv,
+        "recall": sensitivity,
+        "lr_pos": lr_pos,
+        "lr_neg": lr_neg,
+        "youden": _youden(specificity, sensitivity, weight),
+        "closest.topleft": _corner_distance(specificity, sensitivity, weight, scale),
+    }
+
+
+def _counted(values: Floats) -> Floats:
+    """Whole counts again, after their trip through a rate."""
+    whole = np.round(values)
+    return np.where(np.abs(values - whole) <= 1e-14 * whole, whole, values)

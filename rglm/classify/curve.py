@@ -1,0 +1,183 @@
+"""A ROC curve, its area, and DeLong's interval for that area, as pROC reports them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from rglm.base.report import Report
+from rglm.classify.ranking import area_up_to, rank
+from rglm.support.arguments import check_level, match_arg
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError, warn
+from rglm.text.numbers import as_character, signif
+from rglm.text.options import settings
+
+
+class Scored(NamedTuple):
+    """Rows with a score and some weight of cases and of controls. A row that is left out has neither."""
+
+    scores: Floats
+    cases: Floats
+    controls: Floats
+    index: pd.Index | None  # type: ignore[assignment]
+
+    def usable(self) -> Any:
+        return (self.cases + self.controls > 0) & ~np.isnan(self.scores)
+
+
+class Naming(NamedTuple):
+    """The words in which a curve is printed."""
+
+    call: str
+    response: str
+    predictor: str
+    levels: tuple[str, str]
+
+
+def _figure(value: float, percent: bool) -> str:
+    return as_character(float(signif(value, max(3, settings.digits - 3)))) + "%" * percent
+
+
+class Area(Report, float):
+    """An area under a ROC curve: a float that prints as pROC's "auc" and remembers its `roc`."""
+
+    roc: ROC
+    title: str
+
+    def __new__(cls, value: float, roc: ROC, title: str) -> Self:
+        self = float.__new__(cls, value)
+        self.roc, self.title = roc, title
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (float(self), self.roc, self.title)
+
+    def text(self) -> str:
+        return f"{self.title}: {_figure(float(self), self.roc.percent)}"
+
+
+class AreaInterval(Report, tuple[float, float, float]):
+    """The lower limit, the area and the upper limit, as pROC's "ci.auc"."""
+
+    conf_level: float
+    percent: bool
+
+    def __new__(cls, values: Sequence[float], conf_level: float, percent: bool) -> Self:
+        self = tuple.__new__(cls, values)
+        self.conf_level, self.percent = conf_level, percent
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (tuple(self), self.conf_level, self.percent)
+
+    def text(self) -> str:
+        lower, upper = _figure(self[0], self.percent), _figure(self[2], self.percent)
+        return f"{as_character(100 * self.conf_level)}% CI: {lower}-{upper} (DeLong)"
+
+
+WHOLE_AREA = "Area under the curve"
+
+
+class ROC(Report):
+    """A ROC curve: `sensitivities` and `specificities` at each of its `thresholds`, and its `auc`.
+
+    With `direction` "<", a score at or above a threshold counts as a case; with ">", one at or below it.
+    """
+
+    def __init__(self, rows: Scored, naming: Naming, direction: str = "<", percent: bool = False) -> None:
+        self.rows, self.naming, self.direction, self.percent = rows, naming, direction, percent
+        self.levels = naming.levels
+        self.sign, self.scale = (1 if direction == "<" else -1), (100 if percent else 1)
+        used = rows.usable()
+        self.n_controls, self.n_cases = float(rows.controls[used].sum()), float(rows.cases[used].sum())
+        for count, kind, level in zip(
+            (self.n_controls, self.n_cases), ("control", "case"), self.levels, strict=True
+        ):
+            if not count:
+                raise RglmError(f"No {kind} observation: no row of class '{level}' has a score.")
+        if np.isinf(rows.scores[used]).any():
+            raise RglmError(
+                f"{naming.predictor} has infinite values. Use its ranks, or leave those rows out."
+            )
+        self.ranking = rank(self.sign * rows.scores[used], rows.cases[used], rows.controls[used])
+        found, mistaken = self.ranking.true_positives(), self.ranking.false_positives()
+        self.sensitivities: Floats = found / found[0] * self.scale
+        self.specificities: Floats = (mistaken[0] - mistaken) / mistaken[0] * self.scale
+        self.thresholds: Floats = self.sign * _between(self.ranking.scores) + 0.0
+        self.ci: AreaInterval | None = None
+
+    @property
+    def auc(self) -> Area:
+        """The area under the curve."""
+        return Area(self.ranking.area() * self.scale, self, WHOLE_AREA)
+
+    def partial_area(self, bounds: Sequence[float], focus: str, correct: bool) -> Area:
+        """The area between two specificities or sensitivities, perhaps on McClish's (1989) scale."""
+        focus = match_arg(focus, ["specificity", "sensitivity"], "partial_auc_focus")
+        if np.shape(bounds) != (2,) or not 0 <= min(bounds) < max(bounds) <= self.scale:
+            raise RglmError(f"partial_auc must be two bounds between 0 and {self.scale}, not {bounds!r}.")
+        low, high = min(bounds) / self.scale, max(bounds) / self.scale
+        x, y = self.specificities / self.scale, self.sensitivities / self.scale
+        if focus == "sensitivity":
+            x, y = y[::-1], x[::-1]
+        area = area_up_to(x, y, high) - area_up_to(x, y, low)
+        if correct:
+            by_chance = (high - low) * (1 - (high + low) / 2)
+            area = (1 + (area - by_chance) / (high - low - by_chance)) / 2
+            if area < 0.5 - 1e-12:
+                warn("The correction of a partial area is not defined for a curve below the diagonal.")
+                area = np.nan
+        span = "-".join(as_character(bound) + "%" * self.percent for bound in sorted(bounds, reverse=True))
+        kind = "Corrected partial" if correct else "Partial"
+        return Area(area * self.scale, self, f"{kind} area under the curve ({focus} {span})")
+
+    def variance(self) -> float:
+        """The variance of the area as a share, by DeLong, DeLong and Clarke-Pearson (1988)."""
+        return delong_variance(self.ranking.placements(), self.ranking.cases, self.ranking.controls)
+
+    def interval(self, conf_level: float = 0.95) -> AreaInterval:
+        """DeLong's confidence interval for the area."""
+        level, area = check_level(conf_level, "conf_level"), self.ranking.area()
+        margin = scipy.special.ndtri((1 + level) / 2) * np.sqrt(self.variance())
+        if area == 1:
+            warn("The interval of a curve with an area of 1 is always 1-1, which can mislead.")
+        limits = np.clip([area - margin, area, area + margin], 0, 1) * self.scale
+        return AreaInterval(limits.tolist(), level, self.percent)
+
+    def text(self) -> str:
+        call, response, predictor, (control, case) = self.naming
+        controls, cases = f"{self.n_controls:.10g} controls", f"{self.n_cases:.10g} cases"
+        if response:
+            controls, cases = (
+                f"{predictor} in {controls} ({response} {control})",
+                f"{cases} ({response} {case})",
+            )
+        data = f"{controls} {self.direction} {cases}"
+        interval = [] if self.ci is None else [self.ci.text()]
+        return "\n".join(["", "Call:", call, "", f"Data: {data}.", self.auc.text(), *interval])
+
+
+def _between(scores: Floats) -> Floats:
+    """Thresholds below, between and above the scores. Between neighbouring doubles it is the upper one."""
+    middles = scores[:-1] / 2 + scores[1:] / 2
+    return np.concatenate([[-np.inf], np.where(middles > scores[:-1], middles, scores[1:]), [np.inf]])
+
+
+def delong_variance(placements: Sequence[Floats], cases: Floats, controls: Floats) -> float:
+    """The variance of the cases' mean placement plus that of the controls'."""
+    variance = 0.0
+    for values, counts in zip(placements, (cases, controls), strict=True):
+        n = counts.sum()
+        if n < 2:
+            raise RglmError("DeLong's method needs at least two cases and two controls.")
+        if np.abs(counts - np.round(counts)).max() > 1e-6:
+            raise RglmError(
+                "DeLong's method needs counts of cases and controls, but the weights are fractional."
+            )
+        variance += np.sum(counts * (values - np.sum(counts * values) / n) ** 2) / (n - 1) / n
+    return float(variance)

@@ -1,0 +1,221 @@
+"""pROC's functions: making a ROC curve, and its area."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.factors import encode
+from rglm.base.vectors import as_floats, as_series, line_up
+from rglm.classify.curve import ROC as ROC
+from rglm.classify.curve import WHOLE_AREA, Area, AreaInterval, Naming, Scored
+from rglm.classify.labels import listed, position_of
+from rglm.design.frame import build, model_frame
+from rglm.design.specification import specify
+from rglm.support.arguments import match_arg
+from rglm.support.arrays import Floats
+from rglm.support.caller import name_of
+from rglm.support.conditions import RglmError, warn
+
+__all__ = ["auc", "ci_auc", "roc"]
+
+
+def from_counts(scores: Any, events: Any, non_events: Any, levels: tuple[str, str]) -> ROC:
+    """The curve of a fit, whose rows each hold some weight of cases and of controls."""
+    values = (np.array(column, dtype=float) for column in (scores, events, non_events))
+    rows = Scored(*values, index=scores.index if isinstance(scores, pd.Series) else None)  # type: ignore[misc]
+    return ROC(rows, Naming("roc.default(response = y, predictor = fitted)", "y", "fitted", levels))
+
+
+def roc(
+    response: Any = None,
+    predictor: Any = None,
+    *,
+    data: Any = None,
+    subset: Any = None,
+    controls: Any = None,
+    cases: Any = None,
+    levels: Sequence[Any] | None = None,
+    direction: str | None = None,
+    percent: bool = False,
+    ci: bool = False,
+    quiet: bool = True,
+) -> ROC:
+    """The ROC curve of a score for telling two classes apart, as pROC's `roc`.
+
+    Give the classes and the scores; or a formula "class ~ score" and its data; or the scores of the
+    `controls` and of the `cases`; or a fit. `levels` names the controls' class and then the cases'. Rows
+    with a missing value are left out.
+
+    Cases are taken to have the higher scores (`direction="<"`). pROC turns a score round unasked when the
+    controls' median is the higher; here that gives a warning, and `direction="auto"` does as pROC does.
+    `quiet=False` prints the levels and the direction.
+
+    >>> from rglm import *
+    >>> roc("am ~ mpg", data("mtcars")).auc
+    Area under the curve: 0.83
+    """
+    if hasattr(type(response), "roc"):
+        fitted: ROC = response.roc() if (new := _either(predictor, data)) is None else response.roc(new)
+        _refuse_unused("a fit", subset=subset, levels=levels, controls=controls, cases=cases)
+        rows, naming, direction = fitted.rows, fitted.naming, direction or "<"
+    elif isinstance(response, str):
+        _refuse_unused("a formula", controls=controls, cases=cases)
+        rows, naming = _of_formula(response, _either(predictor, data), subset, levels)
+    elif controls is not None and cases is not None:
+        _refuse_unused("controls and cases", response=response, data=data, subset=subset, levels=levels)
+        rows, naming = _of_groups(controls, cases)
+    else:
+        _refuse_unused("two vectors", data=data, subset=subset, controls=controls, cases=cases)
+        names = _name(response, "response"), _name(predictor, "predictor")
+        call = "roc.default(response = {}, predictor = {})".format(*names)
+        rows, naming = _of_vectors(response, predictor, levels, call, *names)
+    curve = _facing(rows, naming, direction, percent)
+    if not quiet:
+        print("Setting levels: control = {}, case = {}".format(*curve.levels))
+        print(f"Setting direction: controls {curve.direction} cases")
+    if ci:
+        curve.ci = curve.interval()
+    return curve
+
+
+def _either(second: Any, data: Any) -> Any:
+    if second is not None and data is not None:
+        raise RglmError("The data is given twice: as the second argument and as data=.")
+    return second if data is None else data
+
+
+def _refuse_unused(form: str, **arguments: Any) -> None:
+    for name, value in arguments.items():
+        if value is not None:
+            raise RglmError(f"roc() of {form} takes no {name}=.")
+
+
+def _name(values: Any, stand_in: str) -> str:
+    own = getattr(values, "name", None)
+    return stand_in if values is None else name_of(values, own if isinstance(own, str) and own else stand_in)
+
+
+def _scores(column: pd.Series, name: str) -> Floats:
+    """Numbers, or an ordered factor's positions from 1."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        return np.where(column.isna(), np.nan, column.cat.codes.to_numpy() + 1.0)
+    return np.array(as_floats(column, f"The score ({name})"))
+
+
+def _of_vectors(
+    response: Any, predictor: Any, levels: Sequence[Any] | None, call: str, class_name: str, score_name: str
+) -> tuple[Scored, Naming]:
+    classes, scores = line_up([("response", response), ("predictor", predictor)])
+    codes, labels = encode(classes)
+    if levels is None:
+        chosen = (
+            np.flatnonzero(np.bincount(codes + 1)[1:]).tolist() if len(labels) > 2 else range(len(labels))
+        )
+    else:
+        chosen = [position_of(level, labels, "levels") for level in as_series(levels, "levels")]
+    if len(set(chosen)) != 2 or len(chosen) != 2:
+        raise RglmError(
+            f"A ROC curve needs two classes, but {class_name if levels is None else 'levels='} has "
+            f"{len(set(chosen))}: {listed([labels[at] for at in chosen])}. The classes come first and the "
+            "scores second; levels=[control, case] picks two of several."
+        )
+    control, case = chosen
+    labelled = [column for column in (response, predictor) if isinstance(column, pd.Series)]
+    weights = (codes == case).astype(float), (codes == control).astype(float)
+    rows = Scored(_scores(scores, score_name), *weights, labelled[0].index if labelled else None)
+    return rows, Naming(call, class_name, score_name, (labels[control], labels[case]))
+
+
+def _of_formula(formula: str, data: Any, subset: Any, levels: Sequence[Any] | None) -> tuple[Scored, Naming]:
+    spec = specify(formula, data, subset=subset, na_action="na.exclude")
+    built = build(spec)
+    frame = built.selection.pad(model_frame(spec, built.design, built.selection))
+    if built.response is None or frame.shape[1] != 2:
+        raise RglmError(f'roc() takes a formula with one score, such as "y ~ x", not "{formula}".')
+    source = "" if data is None else f", data = {name_of(data, 'data')}"
+    call = f"roc.formula(formula = {spec.formula}{source})"
+    return _of_vectors(frame.iloc[:, 0], frame.iloc[:, 1], levels, call, *frame.columns)
+
+
+def _of_groups(controls: Any, cases: Any) -> tuple[Scored, Naming]:
+    low, high = (
+        _scores(as_series(controls, "controls"), "controls"),
+        _scores(as_series(cases, "cases"), "cases"),
+    )
+    is_case = np.repeat([0.0, 1.0], [len(low), len(high)])
+    call = f"roc.default(controls = {_name(controls, 'controls')}, cases = {_name(cases, 'cases')})"
+    return Scored(np.append(low, high), is_case, 1 - is_case, None), Naming(call, "", "The score", ("0", "1"))
+
+
+def _facing(rows: Scored, naming: Naming, direction: str | None, percent: bool) -> ROC:
+    chosen = "auto" if direction is None else match_arg(direction, ["auto", "<", ">"], "direction")
+    curve = ROC(rows, naming, "<" if chosen == "auto" else chosen, percent)
+    scores, cases, controls = curve.ranking
+    if chosen != "auto" or _median(scores, controls) <= _median(scores, cases):
+        return curve
+    if direction is not None:
+        return ROC(rows, naming, ">", percent)
+    control, case = naming.levels
+    warn(
+        f"The controls ('{control}') have a higher median score than the cases ('{case}'). "
+        'pROC would turn the score round; to do so, give direction=">". To keep it, give direction="<".'
+    )
+    return curve
+
+
+def _median(scores: Floats, counts: Floats) -> float:
+    running = np.cumsum(counts)
+    half = running[-1] / 2
+    return float(scores[np.searchsorted(running, half)] + scores[np.searchsorted(running, half, "right")]) / 2
+
+
+def as_curve(x: Any, predictor: Any = None, **arguments: Any) -> ROC:
+    """A curve as it is, that of an area, or one made from the arguments of `roc`."""
+    if not isinstance(x, ROC | Area):
+        return roc(x, predictor, **arguments)
+    if predictor is not None or arguments:
+        name = next(iter(arguments), "second argument")
+        raise RglmError(f"The curve is already made, so {name} cannot be used here. Give it to roc().")
+    if isinstance(x, Area) and x.title != WHOLE_AREA:
+        raise RglmError("DeLong's method is for the whole area under a curve, not a partial one.")
+    return x if isinstance(x, ROC) else x.roc
+
+
+def auc(
+    x: Any,
+    predictor: Any = None,
+    *,
+    partial_auc: Sequence[float] | None = None,
+    partial_auc_focus: str = "specificity",
+    partial_auc_correct: bool = False,
+    **arguments: Any,
+) -> Area:
+    """The area under a ROC curve, as pROC's `auc`: a float. It takes a curve, or the arguments of `roc`.
+
+    `partial_auc` gives two specificities (or, with `partial_auc_focus`, sensitivities) to stay between.
+
+    >>> from rglm import *
+    >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    Area under the curve: 0.75
+    """
+    curve = as_curve(x, predictor, **arguments)
+    if partial_auc is None:
+        return curve.auc
+    return curve.partial_area(partial_auc, partial_auc_focus, partial_auc_correct)
+
+
+def ci_auc(
+    x: Any, predictor: Any = None, *, conf_level: float = 0.95, method: str = "delong", **arguments: Any
+) -> AreaInterval:
+    """DeLong's confidence interval for the area, as pROC's `ci.auc`: (lower, area, upper).
+
+    It takes a curve, or the arguments of `roc`.
+
+    >>> from rglm import *
+    >>> ci_auc(roc("am ~ mpg", data("mtcars")))
+    95% CI: 0.6858-0.9741 (DeLong)
+    """
+    match_arg(method, ["delong"], "method")
+    return as_curve(x, predictor, **arguments).interval(conf_level)
