@@ -1,0 +1,157 @@
+"""The columns of a model matrix: which there are, their names, and their values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rglm.core.matrix import Coded, ModelMatrix, Plain
+from rglm.design.coding import Contrast, coding_matrix, column_suffixes, crossed
+from rglm.design.evaluate import about
+from rglm.design.learner import check_cells
+from rglm.design.limits import MAX_COLUMNS, MAX_COMBINATIONS
+from rglm.design.terms import Terms
+from rglm.design.variable import Variable
+from rglm.design.vector import Vector
+from rglm.support.arrays import Floats, Ints
+from rglm.support.conditions import RglmError
+
+
+class _Part(NamedTuple):
+    """One variable within one term. A factor whose contrast is None has a dummy for every level."""
+
+    number: int
+    suffixes: Sequence[str]
+    levels: int
+    contrast: Contrast | None
+
+
+def _parts(terms: Terms, variables: Mapping[int, Variable]) -> list[list[_Part]]:
+    spans_intercept = terms.intercept
+    found = []
+    for members, margins in zip(terms.members, terms.has_margin, strict=True):
+        parts = []
+        for number, has_margin in zip(members, margins, strict=True):
+            variable = variables[number]
+            if variable.has_levels:
+                contrast = variable.contrast if has_margin and spans_intercept else None
+                spans_intercept = True
+                parts.append(
+                    _Part(number, column_suffixes(contrast, variable.labels), len(variable.labels), contrast)
+                )
+            else:
+                parts.append(_Part(number, variable.labels or ("",), 0, None))
+        found.append(parts)
+    return found
+
+
+def _product(first: Floats, second: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        values = first * second
+        if np.isinf(values).any() and np.isfinite(first).all() and np.isfinite(second).all():
+            raise RglmError("the product is too large for a number to hold. Rescale its variables.")
+    return values
+
+
+def _combined_codes(factors: list[_Part], vectors: Mapping[int, Vector]) -> Ints:
+    codes = vectors[factors[-1].number].data
+    if len(factors) > 1:
+        codes = codes.astype(np.min_scalar_type(-math.prod(part.levels for part in factors) - 1))
+    for part in factors[-2::-1]:
+        codes = codes * part.levels + vectors[part.number].data.astype(codes.dtype)
+    return codes
+
+
+class Columns:
+    """The layout of the model matrix, which is checked against the limits before any of it is built."""
+
+    def __init__(self, terms: Terms, variables: Mapping[int, Variable]) -> None:
+        self.terms = terms
+        self.parts = _parts(terms, variables)
+        self.widths = [math.prod([len(part.suffixes) for part in parts]) for parts in self.parts]
+        self._check_size()
+        names = ["(Intercept)"] * terms.intercept
+        for parts in self.parts:
+            if len(parts) == 1:
+                name = terms.names[parts[0].number]
+                names += [name + suffix for suffix in parts[0].suffixes]
+            else:
+                words = [
+                    [terms.names[part.number] + suffix for suffix in part.suffixes] for part in parts[::-1]
+                ]
+                names += [":".join(combination[::-1]) for combination in product(*words)]
+        self.names = tuple(names)
+
+    def _check_size(self) -> None:
+        count = sum(self.widths) + self.terms.intercept
+        if count > MAX_COLUMNS:
+            widest = self.widths.index(max(self.widths))
+            raise RglmError(
+                f"The model would have {count:,} columns, and the limit is {MAX_COLUMNS:,}. Its widest term is "
+                f"{self.terms.labels[widest]}, with {self.widths[widest]:,}: leave terms out, or merge levels."
+            )
+        for label, parts in zip(self.terms.labels, self.parts, strict=True):
+            if len(parts) > 1 and math.prod(part.levels or 1 for part in parts) > MAX_COMBINATIONS:
+                raise RglmError(
+                    f"The factors of {label} have over {MAX_COMBINATIONS:,} combinations of levels."
+                )
+
+    def _computed(self) -> int:
+        """How many columns are products of numbers, each of which takes memory of its own."""
+        widths = (
+            [len(part.suffixes) for part in parts if not part.levels]
+            for parts in self.parts
+            if len(parts) > 1
+        )
+        return sum(math.prod(numbers) for numbers in widths if len(numbers) > 1)
+
+    def matrix(self, vectors: Mapping[int, Vector], n_rows: int) -> ModelMatrix:
+        """The matrix of complete rows, whose variables conform to the design."""
+        check_cells(n_rows, self._computed())
+        plain: list[Plain] = []
+        coded: list[Coded] = []
+        start = int(self.terms.intercept)
+        for label, parts, width in zip(self.terms.labels, self.parts, self.widths, strict=True):
+            first = parts[0]
+            if len(parts) > 1 or (width > 1 and not first.levels):
+                with about(label):
+                    for piece in _pieces(parts, vectors, np.arange(start, start + width)):
+                        plain.append(piece) if isinstance(piece, Plain) else coded.append(piece)
+            elif first.levels:
+                coding = coding_matrix(first.contrast, first.levels)
+                coded.append(Coded(np.arange(start, start + width), vectors[first.number].data, coding))
+            else:
+                plain.append(Plain(start, vectors[first.number].data))
+            start += width
+        return ModelMatrix(n_rows, len(self.names), self.terms.intercept, tuple(plain), tuple(coded))
+
+
+def _pieces(parts: list[_Part], vectors: Mapping[int, Vector], positions: Ints) -> list[Plain | Coded]:
+    """A piece for each combination of a term's numeric columns. Its factors are crossed into one."""
+    factors = [part for part in parts if part.levels]
+    numbers = [part for part in parts if not part.levels]
+    # NumPy allows few dimensions, so parts of one column, of which a term can have many, get none.
+    grid = positions.reshape([len(part.suffixes) for part in parts if len(part.suffixes) > 1], order="F")
+    columns = [
+        list(map(np.ascontiguousarray, np.atleast_2d(vectors[part.number].data.T))) for part in numbers
+    ]
+    if factors:
+        codes = _combined_codes(factors, vectors)
+        coding = reduce(crossed, [coding_matrix(part.contrast, part.levels) for part in factors])
+    pieces: list[Plain | Coded] = []
+    for backwards in product(*(range(len(part.suffixes)) for part in numbers[::-1])):
+        chosen = backwards[::-1]
+        values = [own[column] for own, column in zip(columns, chosen, strict=True)]
+        by_number = dict(zip((part.number for part in numbers), chosen, strict=True))
+        where: Any = tuple(by_number.get(p.number, slice(None)) for p in parts if len(p.suffixes) > 1)
+        if factors:
+            multiplier = reduce(_product, values) if values else None
+            pieces.append(Coded(grid[where].ravel(order="F"), codes, coding, multiplier))
+        else:
+            pieces.append(Plain(int(grid[where]), reduce(_product, values)))
+    return pieces

@@ -1,0 +1,118 @@
+"""A parsed formula: how it prints, and how one formula updates another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+from rglm.design.algebra import expand, product, total
+from rglm.design.deparse import backtick, deparse, deparse_lines
+from rglm.design.nodes import SUM, Argument, Call, Chain, Name, Node, Unary, names_in, tightness
+from rglm.design.syntax import parse_formula
+from rglm.support.conditions import RglmError
+
+__all__ = ["Formula", "as_formula", "reformulate"]
+
+
+class Formula:
+    """A model formula, as R's class "formula". `as_formula` makes one; a string serves wherever one does.
+
+    >>> from rglm import *
+    >>> as_formula("y~x+z").update("log(.) ~ . - z + a*b")
+    log(y) ~ x + a + b + a:b
+    """
+
+    def __init__(self, left: Node | None, right: Node) -> None:
+        self.left = left
+        self.right = right
+
+    def _text(self, exact: bool) -> str:
+        start = "~" if self.left is None else deparse(self.left, exact=exact) + " ~ "
+        return start + deparse(self.right, exact=exact)
+
+    @cached_property
+    def source(self) -> str:
+        """Text that parses to this very formula: its numbers keep every digit."""
+        return self._text(exact=True)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The variables that it names, as R's `all.vars`."""
+        left = () if self.left is None else names_in(self.left)
+        return tuple(dict.fromkeys([*left, *names_in(self.right)]))
+
+    def __repr__(self) -> str:
+        return self._text(exact=False)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Formula) and self.source == other.source
+
+    def __hash__(self) -> int:
+        return hash(self.source)
+
+    def lines(self, cutoff: int = 60, prefix: str = "") -> list[str]:
+        """The text with R's line breaks. `prefix`, such as "glm(formula = ", starts the first line."""
+        if self.left is None:
+            return deparse_lines(self.right, cutoff, prefix + "~")
+        return deparse_lines(Chain(("~",), (self.left, self.right)), cutoff, prefix)
+
+    def update(self, new: str | Formula) -> Formula:
+        """R's `update.formula`: in `new`, '.' stands for the same side of this formula."""
+        new = as_formula(new)
+        left = self.left if new.left is None else replace_dot(new.left, self.left or Name("."))
+        variables, terms, offsets, intercept, _ = expand(left, replace_dot(new.right, self.right), None)
+        nodes = [product(variables, term) for term in terms] + [variables[number] for number in offsets]
+        return Formula(left, total(nodes, intercept))
+
+
+def replace_dot(node: Node, meaning: Node, *, in_calls: bool = True) -> Node:
+    """`node` with `meaning` for each '.'. Deparsing adds any parentheses that this calls for."""
+    if isinstance(node, Name) and node.name == ".":
+        return meaning
+    if isinstance(node, Unary):
+        return Unary(node.operator, replace_dot(node.operand, meaning, in_calls=in_calls))
+    if isinstance(node, Chain):
+        operands = [replace_dot(operand, meaning, in_calls=in_calls) for operand in node.operands]
+        if operands[0] is meaning and node.operators[0] == "-" and tightness(meaning) == SUM:
+            operands[0] = Call("(", (Argument(None, meaning),))
+        return Chain(node.operators, tuple(operands))
+    if isinstance(node, Call) and (in_calls or node.function == "("):
+        arguments = [(name, replace_dot(value, meaning, in_calls=in_calls)) for name, value in node.arguments]
+        return Call(node.function, tuple(Argument(*argument) for argument in arguments))
+    return node
+
+
+@lru_cache(maxsize=128)
+def _parsed(text: str) -> Formula:
+    return Formula(*parse_formula(text))
+
+
+def as_formula(formula: str | Formula) -> Formula:
+    """Parse a formula, as R's `as.formula`.
+
+    >>> from rglm import *
+    >>> as_formula("y~x**2+log( z,base=2 )")
+    y ~ x^2 + log(z, base = 2)
+    """
+    if isinstance(formula, Formula):
+        return formula
+    if not isinstance(formula, str):
+        raise RglmError(f'The formula must be a string such as "y ~ x + z", not a {type(formula).__name__}.')
+    return _parsed(formula)
+
+
+def reformulate(
+    termlabels: str | Iterable[str], response: str | None = None, intercept: bool = True
+) -> Formula:
+    """Make a formula from the labels of its terms, as R's `reformulate`.
+
+    Each label is R code, so an unusual column name needs its backticks.
+
+    >>> from rglm import *
+    >>> reformulate(["wt", "log(hp)"], response="am")
+    am ~ wt + log(hp)
+    """
+    labels = [termlabels] if isinstance(termlabels, str) else list(termlabels)
+    parts = [label if isinstance(label, str) else backtick(str(label)) for label in labels]
+    left = as_formula(f"{response or ''} ~ 1").left
+    return Formula(left, total([as_formula("~" + part).right for part in parts], intercept))

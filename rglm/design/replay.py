@@ -1,0 +1,95 @@
+"""Evaluates frozen expressions on new rows. It learns nothing, and reads nothing but those rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rglm.design.evaluate import Evaluator, Located, about
+from rglm.design.learner import Learner, Value
+from rglm.design.nodes import NULL, Argument, Call, Name, Node
+from rglm.design.summaries import Summary
+from rglm.design.table import Table
+from rglm.design.variable import Variable
+from rglm.design.vector import Vector, as_text, as_time, from_column, some, used_labels
+from rglm.support.arguments import did_you_mean
+from rglm.support.conditions import RglmError
+
+ZONED = "zoned timestamp"
+INPUT_KINDS = ("numeric", "logical", "date", "timestamp", ZONED, "text", "factor")
+
+
+def input_kind(vector: Vector) -> str:
+    return vector.kind if vector.zone is None else ZONED
+
+
+def _conform(vector: Vector, kind: str) -> Vector:
+    """A new column as the kind that the fit had, where it can mean only one thing."""
+    given = input_kind(vector)
+    if given == kind:
+        return vector
+    if vector.missing().all():
+        is_coded = kind in ("text", "factor")
+        return Vector(
+            "text" if is_coded else kind.split()[-1], np.full(vector.size, -1 if is_coded else np.nan)
+        )
+    if kind in ("text", "factor"):
+        return as_text(vector) if vector.is_coded else vector
+    if (kind, given) == ("numeric", "logical"):
+        return Vector(kind, vector.data)
+    if (kind, given) == ("logical", "numeric") and np.isin(vector.data[~vector.missing()], (0, 1)).all():
+        return Vector(kind, vector.data)
+    if kind in ("date", "timestamp") and given in ("date", "timestamp", "text"):
+        return as_time(vector, Vector(kind, vector.data))
+    example = f" ({some(used_labels(vector).labels, 3)})" if vector.is_coded else ""
+    raise RglmError(f"it was fitted as {kind}, but here it is {given}{example}.")
+
+
+class _Frozen(Learner):
+    def summarise(self, summary: Summary, value: Value, *parameters: Any) -> Any:
+        return summary.of(self.whole(value), *parameters)
+
+    def whole(self, value: Value) -> Vector:
+        if value.node is not None:
+            raise RglmError("this would have to be learned from the new rows.")
+        return value.vector
+
+
+class Replay(Evaluator):
+    def __init__(self, table: Table, kinds: Mapping[str, str]) -> None:
+        super().__init__(table, {}, _Frozen())
+        self.kinds = kinds
+
+    def variable(self, variable: Variable, name: str) -> Vector:
+        with about(name):
+            return variable.conform(self.evaluate(variable.expression or NULL).vector)
+
+    def locate(self, error: RglmError, node: Node) -> RglmError:
+        # A frozen expression is not what the user wrote, so only a column is named here.
+        return super().locate(error, node) if isinstance(node, Name) else error
+
+    def column(self, name: str) -> Vector:
+        return _conform(super().column(name), self.kinds[name])
+
+    def name(self, node: Name) -> Value:
+        if node.name not in self.table:
+            hint = did_you_mean(node.name, (name for name in self.table.names if name not in self.kinds))
+            hint = hint.replace("Did you mean", "Should it be renamed from")
+            raise Located(f"newdata has no column '{node.name}', which the model needs.{hint}")
+        return super().name(node)
+
+    def call(self, node: Call) -> Value:
+        # factor(k) goes by labels, so it takes "2" as readily as the 2 that was fitted.
+        match node:
+            case Call(".levels", (Argument(None, Name(name)), *rest)) if name in self.table:
+                if (
+                    self.kinds[name] in ("numeric", "logical")
+                    and (given := from_column(self.table[name])).is_coded
+                ):
+                    levels, ordered = (self.evaluate(argument.value).vector for argument in rest)
+                    return self.learner.with_levels(
+                        Value(given, node), levels.labels, bool(ordered.data.all())
+                    )
+        return super().call(node)

@@ -1,0 +1,202 @@
+"""All that is needed to build a model again: its formula, arguments, and copies of the data it reads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rglm.design.coding import Contrast, as_contrast
+from rglm.design.evaluate import Evaluator, about
+from rglm.design.formula import Formula, as_formula
+from rglm.design.learner import Learner, Value
+from rglm.design.nodes import Node, names_in
+from rglm.design.selection import Selection
+from rglm.design.syntax import parse_expression
+from rglm.design.table import Table, as_table, capture, is_partitioned, length, on_index
+from rglm.design.terms import Terms, terms_of
+from rglm.design.vector import from_column, to_column
+from rglm.support.arguments import match_arg
+from rglm.support.caller import caller_variables
+from rglm.support.conditions import RglmError, warn
+
+_ROW_ARGUMENTS = ("subset", "weights", "offset")
+_NO_DATA = Table({}, (), None)
+
+
+class RowArgument(NamedTuple):
+    """`subset=`, `weights=` or `offset=`: an R expression, or else the values themselves."""
+
+    node: Node | None
+    values: Any = None
+
+    def evaluate(self, evaluator: Evaluator, name: str, index: pd.Index | None) -> Value:
+        with about(name):
+            if self.node is not None:
+                return evaluator.evaluate(self.node)
+            if isinstance(self.values, Table):
+                return Value(evaluator.labelled(self.values, name))
+            return Value(from_column(on_index(self.values, index, "it")))
+
+
+@dataclass(frozen=True)
+class Specification:
+    """It holds no stack frame, and later changes to the caller's data do not reach it.
+
+    A Dask frame is only referred to, in `partitions`; `table` then has its columns and no rows.
+    """
+
+    formula: Formula
+    table: Table
+    partitions: Any
+    variables: Mapping[str, Any]
+    arguments: Mapping[str, RowArgument]
+    na_action: str
+    contrasts: Mapping[str, Contrast]
+    rows: Selection | None = None
+
+    @property
+    def is_partitioned(self) -> bool:
+        return self.partitions is not None
+
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.formula, self.table.names)
+
+    def changed(self, **arguments: Any) -> Specification:
+        """With some of `specify`'s arguments replaced. Variables that were captured keep their values."""
+        unknown = arguments.keys() - {"formula", "data", "na_action", "contrasts", *_ROW_ARGUMENTS}
+        if unknown:
+            raise TypeError(f"There is no argument '{min(unknown)}'.")
+        formula = as_formula(arguments.get("formula", self.formula))
+        table, partitions = _data(arguments["data"]) if "data" in arguments else (self.table, self.partitions)
+        given = dict(self.arguments)
+        for name in _ROW_ARGUMENTS:
+            if arguments.get(name) is not None:
+                given[name] = _row_argument(arguments[name], name)
+            elif name in arguments:
+                given.pop(name, None)
+        names = [
+            *formula.names,
+            *(n for node, _ in given.values() if node is not None for n in names_in(node)),
+        ]
+        variables = _captured(names, table, self.variables)
+        na_action = _na_action(arguments["na_action"]) if "na_action" in arguments else self.na_action
+        terms = terms_of(formula, table.names)
+        contrasts = _contrasts(arguments["contrasts"], terms) if "contrasts" in arguments else self.contrasts
+        if "formula" in arguments:
+            for message in terms.warnings:
+                warn(message)
+        rows = self.rows if arguments.keys().isdisjoint(("data", "subset", "na_action")) else None
+        return Specification(formula, table, partitions, variables, given, na_action, contrasts, rows)
+
+    def on_rows(self, selection: Selection) -> Specification:
+        """To be built on exactly these rows: a missing value in them is an error."""
+        return replace(self, rows=selection)
+
+    def evaluate(self, expression: str, selection: Selection) -> pd.Series:
+        """An R expression, such as the name of a column, on the fitted rows."""
+        node = parse_expression(expression.strip().removeprefix("~"))
+        evaluator = Evaluator(
+            self.table, _captured(list(names_in(node)), self.table, self.variables), Learner()
+        )
+        with np.errstate(all="ignore"):
+            vector = evaluator.evaluate(node).vector
+        size = vector.size if self.table.index is None else len(self.table.index)
+        if vector.data.shape != (size,) or size <= np.max(
+            -1 if selection.positions is None else selection.positions
+        ):
+            raise RglmError(f"{expression} must give one value for each row of the data.")
+        chosen = vector if selection.positions is None else vector.take(selection.positions)
+        return pd.Series(to_column(chosen), index=selection.index, name=expression, copy=True)
+
+
+def _data(data: Any) -> tuple[Table, Any]:
+    if data is None:
+        return _NO_DATA, None
+    if not is_partitioned(data):
+        return as_table(data), None
+    if getattr(data, "ndim", 0) != 2 or not hasattr(data, "columns"):
+        raise RglmError("Of Dask's collections, only a DataFrame can be the data.")
+    return as_table(data._meta), data.copy()
+
+
+_expression = lru_cache(maxsize=128)(parse_expression)
+
+
+def _row_argument(value: Any, name: str) -> RowArgument:
+    if isinstance(value, str):
+        return RowArgument(_expression(value))
+    if is_partitioned(value):
+        raise RglmError(f'With Dask, {name}= is an R expression over the columns, in a string such as "w".')
+    values = capture(value)
+    if name == "subset" and (length(values) is None or from_column(values).kind != "logical"):
+        raise RglmError(
+            'subset= takes a condition, as a string such as "age > 20" or as one True or False for each row. '
+            "Row numbers count from 1 in R and from 0 in Python, so choose rows with data.iloc[...] instead."
+        )
+    return RowArgument(None, values)
+
+
+def _captured(names: list[str], table: Table, known: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The known variables, and copies of the caller's for the other names that are not columns."""
+    wanted = [name for name in names if name not in table and name not in known and name != "."]
+    if not wanted:
+        return known
+    scope = caller_variables()
+    found = {name: scope[name] for name in wanted if name in scope}
+    usable = {
+        name: v for name, v in found.items() if not (v is None or callable(v) or isinstance(v, ModuleType))
+    }
+    for name, value in usable.items():
+        if is_partitioned(value):
+            raise RglmError(f"'{name}' is a Dask collection: compute it, or make it a column of the data.")
+    return {**known, **{name: capture(value) for name, value in usable.items()}}
+
+
+def _na_action(choice: Any) -> str:
+    if choice is None:
+        return "na.omit"
+    name = "na." + choice.replace("_", ".").removeprefix("na.") if isinstance(choice, str) else choice
+    return match_arg(name, ("na.omit", "na.exclude", "na.fail", "na.pass"), "na_action")
+
+
+def _contrasts(choices: Any, terms: Terms) -> dict[str, Contrast]:
+    """The contrasts by the name of their variable, however that was spaced or quoted."""
+    if choices is None:
+        return {}
+    if not isinstance(choices, Mapping):
+        raise RglmError(
+            'contrasts= is a dict from factors to their contrasts, such as {"group": "contr.sum"}.'
+        )
+    return {terms.find(str(key), "contrasts="): as_contrast(choice) for key, choice in choices.items()}
+
+
+_BLANK = Specification(Formula(None, parse_expression("1")), _NO_DATA, None, {}, {}, "na.omit", {})
+
+
+def specify(
+    formula: str | Formula,
+    data: Any = None,
+    *,
+    subset: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    na_action: str | None = None,
+    contrasts: Mapping[str, Any] | None = None,
+) -> Specification:
+    """Take a model's arguments, and a snapshot of all that they refer to."""
+    return _BLANK.changed(
+        formula=formula,
+        data=data,
+        subset=subset,
+        weights=weights,
+        offset=offset,
+        na_action=na_action,
+        contrasts=contrasts,
+    )

@@ -1,0 +1,162 @@
+"""A design as plain JSON data. This is the design's part of version 1 of the format of saved models.
+
+    {"formula": "y ~ poly(x, 2) + a",
+     "inputs": {"y": "numeric", "x": "numeric", "a": "factor"},
+     "variables": [{"name": "y", "expression": "y", "kind": "numeric", "labels": [], "contrast": null}, ...],
+     "offsets": ["log(n)"],
+     "weights": null}
+
+`inputs` gives the kind of each column that is read. `variables` are the response and the predictors, in the
+formula's order. An expression is R text in which all that was learned is a constant, as in
+`.scale(x, 3.5, 1.25)`; it is null where new rows cannot supply the value. `labels` are levels, or the suffixes
+of a matrix's columns. A contrast is a name, such as "contr.sum", or {"matrix": [[...]], "suffixes": [...]}.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.contrasts import SCHEMES
+from rglm.design.coding import Contrast, Given, fit_to, given_matrix
+from rglm.design.deparse import deparse
+from rglm.design.formula import as_formula
+from rglm.design.nodes import Node, names_in
+from rglm.design.replay import INPUT_KINDS, Replay
+from rglm.design.syntax import parse_expression
+from rglm.design.table import Table
+from rglm.design.terms import Terms, terms_of
+from rglm.design.variable import Variable
+from rglm.design.vector import LOGICAL_LEVELS
+from rglm.support.conditions import RglmError
+
+T = TypeVar("T")
+
+
+def _text(node: Node | None) -> str | None:
+    return None if node is None else deparse(node, exact=True)
+
+
+def _numbers(terms: Terms) -> list[int]:
+    return sorted({*terms.predictors, *([] if terms.response is None else [0])})
+
+
+def _write_contrast(contrast: Contrast | None) -> Any:
+    if isinstance(contrast, Given):
+        return {"matrix": contrast.matrix.tolist(), "suffixes": list(contrast.suffixes)}
+    return contrast
+
+
+def write(
+    terms: Terms,
+    variables: Mapping[int, Variable],
+    offsets: Sequence[Node | None],
+    weights: Node | None,
+    kinds: Mapping[str, str],
+) -> dict[str, Any]:
+    nodes = [*(variable.expression for variable in variables.values()), *offsets, weights]
+    return {
+        "formula": terms.formula.source,
+        "inputs": {name: kinds[name] for node in nodes if node is not None for name in names_in(node)},
+        "variables": [
+            {
+                "name": terms.names[number],
+                "expression": _text(variables[number].expression),
+                "kind": variables[number].kind,
+                "labels": list(variables[number].labels),
+                "contrast": _write_contrast(variables[number].contrast),
+            }
+            for number in _numbers(terms)
+        ],
+        "offsets": [_text(node) for node in offsets],
+        "weights": _text(weights),
+    }
+
+
+def _require(condition: object, subject: str) -> None:
+    if not condition:
+        raise RglmError(f"Its {subject} is not valid.")
+
+
+def _typed(value: object, kind: type[T], subject: str) -> T:
+    _require(isinstance(value, kind), subject)
+    assert isinstance(value, kind)
+    return value
+
+
+def _fields(record: object, names: str, subject: str) -> list[Any]:
+    fields = _typed(record, dict, subject)
+    _require(set(fields) == set(names.split()), subject)
+    return [fields[name] for name in names.split()]
+
+
+def _strings(values: object, subject: str) -> tuple[str, ...]:
+    return tuple(_typed(value, str, subject) for value in _typed(values, list, subject))
+
+
+def _read_expression(text: object, kinds: Mapping[str, str]) -> Node | None:
+    if text is None:
+        return None
+    node = parse_expression(_typed(text, str, "expression"), frozen=True)
+    _require(all(name in kinds for name in names_in(node)), "list of inputs")
+    return node
+
+
+def _read_contrast(saved: object, levels: tuple[str, ...]) -> Contrast:
+    if isinstance(saved, str):
+        _require(saved in SCHEMES, "contrast")
+        return fit_to(saved, levels)
+    matrix, suffixes = _fields(saved, "matrix suffixes", "contrast")
+    given = given_matrix(matrix, _strings(suffixes, "contrast"))
+    _require(len(suffixes) == given.matrix.shape[1] < len(levels), "contrast")
+    return fit_to(given, levels)
+
+
+def _read_variable(saved: object, expected: str, is_predictor: bool, kinds: Mapping[str, str]) -> Variable:
+    name, text, kind, labels, contrast = _fields(saved, "name expression kind labels contrast", "variable")
+    subject = f"variable {expected}"
+    variable = Variable(_read_expression(text, kinds), _typed(kind, str, subject), _strings(labels, subject))
+    are_levels = len(set(labels)) == len(labels) > is_predictor
+    suits = {"numeric": not labels, "matrix": len(labels) > 1, "logical": variable.labels == LOGICAL_LEVELS}
+    _require(name == expected and (suits | {"text": are_levels, "factor": are_levels}).get(kind), subject)
+    _require(variable.expression is None or any(names_in(variable.expression)), subject)
+    if is_predictor and variable.has_levels:
+        return variable._replace(contrast=_read_contrast(contrast, variable.labels))
+    _require(contrast is None, subject)
+    return variable
+
+
+def read(saved: object) -> tuple[Terms, dict[int, Variable], list[Node | None], Node | None, dict[str, str]]:
+    """The arguments of `Design`."""
+    formula, inputs, listed, offsets, weights = _fields(
+        saved, "formula inputs variables offsets weights", "layout"
+    )
+    terms = terms_of(as_formula(_typed(formula, str, "formula")))
+    kinds = dict(_typed(inputs, dict, "list of inputs"))
+    _require(all(kind in INPUT_KINDS for kind in kinds.values()), "list of inputs")
+    numbers = _numbers(terms)
+    _require(len(_typed(listed, list, "list of variables")) == len(numbers), "list of variables")
+    _require(len(_typed(offsets, list, "list of offsets")) - len(terms.offsets) in (0, 1), "list of offsets")
+    predictors = set(terms.predictors)
+    variables = {
+        number: _read_variable(variable, terms.names[number], number in predictors, kinds)
+        for number, variable in zip(numbers, listed, strict=True)
+    }
+    *offset_nodes, weights_node = (_read_expression(text, kinds) for text in [*offsets, weights])
+    _try_out([*(variable.expression for variable in variables.values()), *offset_nodes, weights_node], kinds)
+    return terms, variables, offset_nodes, weights_node, kinds
+
+
+def _try_out(nodes: list[Node | None], kinds: Mapping[str, str]) -> None:
+    """Evaluate each expression on no rows, so that a damaged one shows now and not in a prediction."""
+    replay = Replay(Table(dict.fromkeys(kinds, np.empty(0)), kinds, pd.RangeIndex(0)), kinds)
+    for node in nodes:
+        if node is not None:
+            try:
+                with np.errstate(all="ignore"):
+                    replay.evaluate(node)
+            except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+                raise RglmError(f"Its expression {deparse(node)[:60]} is not valid: {error}") from None

@@ -1,0 +1,101 @@
+"""What a fit learns about one variable of its formula: its kind, levels, contrast and columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rglm.design.coding import Contrast, fit_to
+from rglm.design.learner import Value
+from rglm.design.limits import MAX_COLUMNS
+from rglm.design.nodes import Node
+from rglm.design.vector import (
+    LOGICAL_LEVELS,
+    Vector,
+    check_level_count,
+    read_number,
+    some,
+    sorted_levels,
+    used_labels,
+    with_levels,
+)
+from rglm.support.conditions import RglmError
+
+_FEWEST_NUMERIC_LEVELS = 5
+_MAX_ONE_ROW_LEVELS = 1_000
+
+
+class Variable(NamedTuple):
+    """`expression` makes it from new rows, if anything can. `kind` is numeric, matrix, logical, text or factor.
+
+    `labels` are its levels, or what each column of a matrix adds to its name.
+    """
+
+    expression: Node | None
+    kind: str
+    labels: tuple[str, ...] = ()
+    contrast: Contrast | None = None
+
+    @property
+    def has_levels(self) -> bool:
+        return self.kind not in ("numeric", "matrix")
+
+    def conform(self, vector: Vector) -> Vector:
+        """Rows of this variable as numbers, or as codes into its levels."""
+        if self.kind == "logical" and vector.kind == "logical":
+            return Vector("factor", np.fmax(vector.data, -1).astype(np.int8), LOGICAL_LEVELS)
+        if self.has_levels:
+            return with_levels(vector, self.labels)
+        if vector.numbers().shape[1:] != ((len(self.labels),) if self.kind == "matrix" else ()):
+            raise RglmError(f"it must have {len(self.labels) or 1} column(s), as it had in the fit.")
+        return vector
+
+
+def stray_text(labels: Sequence[str]) -> list[str]:
+    """The few labels that keep a column of numbers from being numeric, if that is what it looks like."""
+    strays = []
+    for label in labels:
+        if np.isnan(read_number(label)):
+            strays.append(label)
+            if len(labels) - len(strays) < max(_FEWEST_NUMERIC_LEVELS, 3 * len(strays)):
+                return []
+    return strays
+
+
+def describe(value: Value) -> Variable:
+    """A variable as the fitted rows show it."""
+    vector = value.vector
+    if vector.data.ndim == 2:
+        width = vector.data.shape[1]
+        return Variable(value.node, "matrix", vector.labels or tuple(str(n + 1) for n in range(width)))
+    if vector.is_coded:
+        used = used_labels(vector)
+        check_level_count(len(used.labels), MAX_COLUMNS)
+        return Variable(value.node, vector.kind, sorted_levels(used))
+    return (
+        Variable(value.node, "logical", LOGICAL_LEVELS)
+        if vector.kind == "logical"
+        else Variable(value.node, "numeric")
+    )
+
+
+def describe_predictor(value: Value, chosen: Contrast | None, n_rows: int) -> Variable:
+    variable = describe(value)
+    if not variable.has_levels:
+        if chosen is not None:
+            raise RglmError("contrasts apply only to factors, and this is numeric. Use factor().")
+        return variable
+    levels = variable.labels
+    if len(levels) < 2:
+        raise RglmError(
+            f"a factor needs 2 or more levels, and the rows in use have only {some(levels)}. Leave it out."
+        )
+    if len(levels) == n_rows > _MAX_ONE_ROW_LEVELS:
+        raise RglmError(
+            f"each of the {n_rows:,} rows has a level of its own. If it is an identifier, leave it out of the "
+            "model; if it holds numbers, convert it with pd.to_numeric."
+        )
+    contrast = chosen or value.contrast or ("contr.poly" if value.vector.ordered else "contr.treatment")
+    return Variable(variable.expression, variable.kind, levels, fit_to(contrast, levels))
