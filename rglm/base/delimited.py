@@ -3,7 +3,9 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from rglm.base.names import make_names
 from rglm.base.records import (
     Dialect,
     Lines,
+    Parser,
     Record,
     spaces_to_tabs,
     strip_comments,
@@ -58,24 +61,24 @@ class Request(NamedTuple):
 class Layout(NamedTuple):
     """The header's fields, if there is one, the first rows, and the line on which the rows start."""
 
-    source: Lines
+    parser: Parser
     header: list[str] | None
     head: list[Record]
     start: int
 
 
-def _layout(lines: list[str], sep: str, quote: str, request: Request) -> Layout:
-    source = Lines(lines, Dialect(sep, quote, request.strip_white and sep != " "))
-    records = source.head(request.skip)
+def _layout(lines: Lines, sep: str, quote: str, request: Request) -> Layout:
+    parser = Parser(lines, Dialect(sep, quote, request.strip_white and sep != " "))
+    records = parser.head(request.skip)
     if not records:
         raise RglmError("There are no lines to read: the file is empty, or skip= passes its end.")
     has_header = request.header
     if has_header is None:
         has_header = len(records) > 1 and len(records[0].fields) == usual_width(records[1:]) - 1
     if not has_header:
-        return Layout(source, None, records, request.skip)
+        return Layout(parser, None, records, request.skip)
     header, *head = without_title(records)
-    return Layout(source, [name.strip() for name in source.record(header.start).fields], head, header.end)
+    return Layout(parser, [name.strip() for name in parser.record(header.start).fields], head, header.end)
 
 
 def _agreement(layout: Layout) -> float:
@@ -88,20 +91,23 @@ def _agreement(layout: Layout) -> float:
 
 
 def _find_layout(text: str, request: Request) -> Layout:
-    lines = strip_comments(text, request.comment_char, request.quote).removesuffix("\n").split("\n")
-    seps = list(request.seps)
-    if seps == [""]:
-        lines[request.skip :] = spaces_to_tabs(lines, request.quote, request.skip)
-        return _layout(lines, "\t", '"', request)
-    if re.fullmatch(r"sep=[ -~\t]", lines[0]):
-        seps, lines[0] = [lines[0][-1]], ""
+    text, seps, quotes = (
+        strip_comments(text, request.comment_char, request.quote),
+        request.seps,
+        request.quote,
+    )
+    if not seps[0]:
+        text, seps, quotes = spaces_to_tabs(text, quotes, request.skip), "\t", '"'
+    elif told := re.match(r"sep=([ -~\t])\n", text):
+        text, seps = text[told.end() - 1 :], told[1]
+    lines = Lines(text.encode() if text.endswith("\n") else text.encode() + b"\n")
     layouts = []
     for sep in seps:
-        opening = (q for q in request.quote if text.startswith(q) or f"\n{q}" in text or sep + q in text)
-        quote = next(opening, request.quote[:1]) if len(request.quote) > 1 else request.quote
+        opening = (q for q in quotes if text.startswith(q) or f"\n{q}" in text or sep + q in text)
+        quote = next(opening, quotes[0]) if len(quotes) > 1 else quotes
         layouts.append(_layout(lines, sep, quote, request))
     # Commas are common inside names and numbers, so another separator that suits as well is the likelier.
-    best = max(layouts, key=lambda layout: (_agreement(layout), layout.source.dialect.sep != ","))
+    best = max(layouts, key=lambda layout: (_agreement(layout), layout.parser.dialect.sep != ","))
     return best if _agreement(best) else layouts[0]
 
 
@@ -118,8 +124,8 @@ def _width(layout: Layout, request: Request) -> int:
         or not any("".join(row.fields[named:]).strip() for row in head)
     ):
         return named
-    dialect, first = layout.source.dialect, head[0]
-    quoted = dialect.quote and layout.source.lines[first.start].startswith(dialect.quote)
+    dialect, first = layout.parser.dialect, head[0]
+    quoted = dialect.quote and layout.parser.lines.span(first.start, first.end)[0] == ord(dialect.quote)
     # Among commas, a spare field is as likely to come from a decimal comma, and must not shift the columns.
     has_names = (
         dialect.sep != ","
@@ -133,7 +139,7 @@ def _width(layout: Layout, request: Request) -> int:
 def _spelling(layout: Layout, request: Request) -> Spelling:
     decs = (
         sorted(request.decs, key=lambda mark: mark != ",")
-        if layout.source.dialect.sep == ";"
+        if layout.parser.dialect.sep == ";"
         else request.decs[:1]
     )
     decs = [mark for mark in decs if mark != request.thousands] or decs
@@ -169,18 +175,19 @@ def _is_exact(column: pd.Series) -> bool:
 
 
 def _columns(
-    rows: list[str], dialect: Dialect, spelling: Spelling, names: list[str], kinds: list[str | None]
+    body: bytes, layout: Layout, spelling: Spelling, names: list[str], kinds: list[str | None]
 ) -> dict[int, pd.Series]:
     """The wanted columns by position. pandas reads those that are plain numbers, and R's rules the rest."""
     wanted = [at for at, kind in enumerate(kinds) if kind != "NULL"]
-    if not rows or not wanted:
+    if not body or not wanted:
         return {at: convert(pd.Series([], dtype=object), spelling, kinds[at]) for at in wanted}
-    body, positions = ("\n".join(rows) + "\n").encode(), list(range(len(names)))
-    first = next(dialect.reader(iter(rows))) or [""]
+    dialect, positions = layout.parser.dialect, list(range(len(names)))
+    sample = zip_longest(*(row.fields for row in layout.head[:20]), fillvalue="")
     numeric = [
         at
-        for at in wanted
-        if kinds[at] is None and (first[at] in ("", "NA") or spelling.plain_number(first[at].strip()))
+        for at, fields in zip(positions, sample, strict=False)
+        if kinds[at] is None
+        and all(spelling.is_missing(field) or spelling.plain_number(field.strip()) for field in fields)
     ]
     frame = _parse(
         body,
@@ -237,18 +244,13 @@ def _row_index(wanted: Any, columns: dict[int, pd.Series], names: list[str], cou
 def _warn_of_second_header(layout: Layout, spelling: Spelling) -> None:
     if layout.header is None or len(layout.head) < 3:
         return
-    first, *rest = ([field.strip() for field in row.fields] for row in layout.head[:20])
-    blank = {"", *spelling.na_strings}
-    tops = [
-        top
-        for top, *below in zip(first, *rest, strict=False)
-        if set(below) - blank and all(field in blank or spelling.plain_number(field) for field in below)
-    ]
-    words = [top for top in tops if top not in blank]
-    if (
-        len(words) > 1
-        and not any(map(spelling.plain_number, words))
-        and any(map(str.isalpha, "".join(words)))
+    words = []
+    for top, *below in zip(*(row.fields for row in layout.head[:20]), strict=False):
+        values = [field.strip() for field in below if not spelling.is_missing(field)]
+        if values and all(map(spelling.plain_number, values)) and not spelling.is_missing(top):
+            words.append(top.strip())
+    if len(words) > 1 and not any(
+        spelling.plain_number(word) or word[-1].isdigit() and not word[0].isalpha() for word in words
     ):
         line = layout.head[0].start + 1
         warn(
@@ -257,45 +259,53 @@ def _warn_of_second_header(layout: Layout, spelling: Spelling) -> None:
         )
 
 
-def _warn_of_totals(rows: list[str], dialect: Dialect, columns: dict[int, pd.Series]) -> None:
-    last = next(dialect.reader(iter(rows[-1:])), [])
-    if len(rows) < 3 or not any(_TOTAL.fullmatch(field.strip()) for field in last):
+def _refuse_totals(columns: list[pd.Series], count: int) -> None:
+    if count < 3 or not any(_TOTAL.fullmatch(str(column.iloc[-1])) for column in columns):
         return
-    numbers = [column for column in columns.values() if column.dtype.kind in "if"]
-    if any(x.iloc[-1] != 0 and np.isclose(float(x.iloc[:-1].sum()), x.iloc[-1], rtol=1e-3) for x in numbers):
-        warn(f"The last row holds the totals of the others. Pass nrows={len(rows) - 1} to leave it out.")
+    numbers = [column.astype(float) for column in columns if column.dtype.kind in "if"]
+    if any(x.iloc[-1] != 0 and np.isclose(x.iloc[:-1].sum(), x.iloc[-1], rtol=1e-3) for x in numbers):
+        raise RglmError(
+            "The last row holds the totals of the others, and a model would take it for an observation. "
+            f"Pass nrows={count - 1} to leave it out, or nrows={count} to keep it."
+        )
+
+
+def _drop_empty_end(columns: dict[int, pd.Series], header: list[str]) -> None:
+    """A separator at the end of every line makes a last column with neither name nor values."""
+    for at in reversed(range(1, len(header))):
+        if header[at] or at not in columns or columns[at].notna().any():
+            return
+        del columns[at]
 
 
 def read_frame(text: str, request: Request) -> pd.DataFrame:
     """The table in `text`, whose lines end with a bare newline."""
     layout = _find_layout(text, request)
-    width, spelling, dialect = _width(layout, request), _spelling(layout, request), layout.source.dialect
-    rows = whole_rows(
-        layout.source,
+    width, spelling = _width(layout, request), _spelling(layout, request)
+    body, count = whole_rows(
+        layout.parser,
         layout.start,
         width,
         fill=request.fill,
         keep_blank=not request.blank_lines_skip,
-        limit=request.nrows if request.nrows >= 0 else None,
+        limit=request.nrows if request.nrows >= 0 else sys.maxsize,
     )
     names = _names(layout, width, request)
     kinds = classes_of(request.colClasses, names)
     row_names = request.row_names
     if row_names is None and layout.header is not None and len(layout.header) < width:
         row_names, kinds[0] = 1, None
-    columns = _columns(rows, dialect, spelling, names, kinds)
+    columns = _columns(body, layout, spelling, names, kinds)
     _warn_of_second_header(layout, spelling)
-    _warn_of_totals(rows, dialect, columns)
-    for at in reversed(range(len(layout.header or ()))):
-        # A separator at the end of every line makes a last column without name or values.
-        if (layout.header or [""])[at] or at not in columns or columns[at].notna().any():
-            break
-        del columns[at]
+    if request.nrows < 0:
+        _refuse_totals(list(columns.values()), count)
+    if layout.header is not None and request.col_names is None:
+        _drop_empty_end(columns, [""] * (width - len(layout.header)) + layout.header)
     has_names = row_names is not None and row_names is not False
-    index = _row_index(row_names, columns, names, len(rows)) if has_names else pd.RangeIndex(len(rows))
+    index = _row_index(row_names, columns, names, count) if has_names else pd.RangeIndex(count)
     for at, column in columns.items():
         if request.stringsAsFactors and kinds[at] is None and column.dtype.kind == "O":
             columns[at] = factor(column)
-    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(rows)), copy=False)
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(count), copy=False)
     frame.index, frame.columns = index, pd.Index([names[at] for at in columns])
     return frame

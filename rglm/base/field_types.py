@@ -20,6 +20,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
 _NUMBER = re.compile(r"[-+]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|inf(inity)?|nan)", re.I | re.A)
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUPED = r"[-+]?[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+(?:{dec}[0-9]*)?"
+_TO_ASCII = str.maketrans("−－＋．０１２３４５６７８９", "--+.0123456789")
 _SPACES = " \u00a0\u202f"
 
 
@@ -31,8 +32,12 @@ class Spelling(NamedTuple):
     thousands: str
     strip_white: bool
 
+    def is_missing(self, text: str) -> bool:
+        return text.strip() in ("", *self.na_strings)
+
     def plain_number(self, text: str) -> str | None:
         """The number as Python writes it, or None if the text is not one."""
+        text = text if text.isascii() else text.translate(_TO_ASCII)
         if self.thousands:
             marks = _SPACES if self.thousands in _SPACES else self.thousands
             if re.fullmatch(_GROUPED.format(mark=f"[{re.escape(marks)}]", dec=re.escape(self.dec)), text):

@@ -9,9 +9,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from rglm.support.arrays import Bools, Ints
 from rglm.support.conditions import RglmError
 
 _HEAD_RECORDS = 200
+_NEWLINE = ord("\n")
 _NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?|NA")
 
 
@@ -61,11 +65,18 @@ def strip_comments(text: str, marker: str, quotes: str) -> str:
     return re.sub(rf"({quoted})|{re.escape(marker)}.*", r"\1", text)
 
 
-def spaces_to_tabs(lines: list[str], quotes: str, start: int) -> list[str]:
-    """The lines from `start`, whose fields are parted by any white space, with tabs and double quotes."""
+def spaces_to_tabs(text: str, quotes: str, start: int) -> str:
+    """From line `start` on, text whose fields are parted by any white space, with tabs and double quotes."""
+    inside = "".join(text.split('"')[1::2])
+    if not re.search(r"[ \t\n\\]", inside) and all(
+        (q in quotes) == (q == '"') for q in quotes + '"' if q in text
+    ):
+        text = text.replace(" ", "\t")
+        while "\t\t" in text:
+            text = text.replace("\t\t", "\t")
+        return text.replace("\t\n", "\n").replace("\n\t", "\n").strip("\t")
     quoted = "".join(rf"{quote}(?:\\.|[^{quote}\\])*{quote}(?![^ \t])|" for quote in map(re.escape, quotes))
-    token, special = re.compile(quoted + r"[^ \t]+"), re.compile(f'["{re.escape(quotes)}]|[^\t -~]')
-    dialect = Dialect("\t", '"', False)
+    token, dialect = re.compile(quoted + r"[^ \t]+"), Dialect("\t", '"', False)
 
     def unquoted(field: str, number: int) -> str:
         if field[0] not in quotes:
@@ -74,12 +85,10 @@ def spaces_to_tabs(lines: list[str], quotes: str, start: int) -> list[str]:
             raise _open_quote(number)
         return field[1:-1].replace("\\" + field[0], field[0])
 
-    return [
-        dialect.line([unquoted(field, number) for field in token.findall(line)])
-        if special.search(line)
-        else "\t".join(line.split())
-        for number, line in enumerate(lines[start:], start)
-    ]
+    return "\n".join(
+        dialect.line([unquoted(field, number) for field in token.findall(line)]) if number >= start else ""
+        for number, line in enumerate(text.split("\n"))
+    )
 
 
 def _open_quote(start: int) -> RglmError:
@@ -90,9 +99,23 @@ def _open_quote(start: int) -> RglmError:
 
 
 class Lines:
+    """The lines of UTF-8 text that ends with a newline."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.starts = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE) + 1)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def span(self, start: int, end: int) -> bytes:
+        return self.data[self.starts[start] : self.starts[end]]
+
+
+class Parser:
     """Parses the record that starts at any line."""
 
-    def __init__(self, lines: list[str], dialect: Dialect) -> None:
+    def __init__(self, lines: Lines, dialect: Dialect) -> None:
         self.lines, self.dialect = lines, dialect
         self._next = 0
         self._reader = dialect.reader(iter(self._take, ""))
@@ -101,7 +124,7 @@ class Lines:
         if self._next == len(self.lines):
             raise csv.Error
         self._next += 1
-        return self.lines[self._next - 1] + "\n"
+        return self.lines.span(self._next - 1, self._next).decode()
 
     def record(self, start: int) -> Record:
         self._next = start
@@ -109,7 +132,7 @@ class Lines:
             fields = next(self._reader)
             if self._next > start + 1:
                 # A second stray quote, some rows on, would pass for the end of the first.
-                next(self.dialect.reader(iter(["\n".join(self.lines[start : self._next])]), strict=True))
+                next(self.dialect.reader(iter([self.lines.span(start, self._next).decode()]), strict=True))
         except csv.Error:
             raise _open_quote(start) from None
         return Record(start, self._next, fields)
@@ -121,7 +144,7 @@ class Lines:
             try:
                 record = self.record(start)
             except RglmError:
-                return [*records, Record(start, start + 1, [self.lines[start]])]
+                return [*records, Record(start, start + 1, [self.lines.span(start, start + 1).decode()])]
             records += [] if record.is_blank else [record]
             start = record.end
         return records
@@ -155,15 +178,36 @@ def without_title(records: list[Record]) -> list[Record]:
     return records[at:] if is_title else records
 
 
-def _suspect_lines(lines: list[str], width: int, dialect: Dialect) -> list[int]:
+def _quotes_enclose_fields(data: bytes, dialect: Dialect) -> bool:
+    """Whether every quote is at the edge of a field, so that counting them tells what is quoted."""
+    octets = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(octets == ord(dialect.quote))
+    neighbours = np.concatenate([octets[quotes[::2] - 1], octets[quotes[1::2] + 1]])
+    return not neighbours.tobytes().translate(None, f"{dialect.sep}{dialect.quote}\n".encode())
+
+
+def _suspect_lines(lines: Lines, start: int, width: int, dialect: Dialect) -> list[int]:
     """The lines that may be blank, ragged or part of a longer record. The others need no parsing."""
-    marks = f"{dialect.sep}{dialect.quote}\n".encode()
-    skeleton = "\n".join(lines).encode().translate(None, bytes(set(range(256)) - set(marks)))
-    if dialect.quote:
-        skeleton = skeleton.replace(dialect.quote.encode() * 2, b"")
-    whole, filler = dialect.sep.encode() * (width - 1), f" \t{dialect.sep}{dialect.quote}"
-    pairs = enumerate(zip(skeleton.split(b"\n"), lines, strict=False))
-    return [at for at, (found, line) in pairs if found != whole or not line.lstrip(filler)]
+    data, sep, quote = lines.span(start, len(lines)), dialect.sep.encode(), dialect.quote.encode()
+    skeleton = data.translate(None, bytes(set(range(256)) - set(sep + quote + b"\n"))).replace(quote * 2, b"")
+    marks = np.frombuffer(skeleton, np.uint8)
+    ends = np.flatnonzero(marks == _NEWLINE)
+
+    def count(marked: Bools) -> Ints:
+        return np.diff(np.cumsum(marked, dtype=np.int32)[ends], prepend=0)
+
+    if not quote or quote not in skeleton:
+        suspect = np.diff(ends, prepend=-1) != width
+    elif _quotes_enclose_fields(data, dialect):
+        inside = np.logical_xor.accumulate(marks == ord(quote))
+        suspect = (count((marks == ord(sep)) & ~inside) != width - 1) | inside[ends]
+    else:
+        suspect = (count(marks == ord(sep)) != width - 1) | (count(marks == ord(quote)) > 0)
+    blank = re.compile(rb"\n[ \t%s]*+(?=\n)" % re.escape(sep + quote))
+    blanks = [match.start() + lines.starts[start] for match in blank.finditer(b"\n" + data)]
+    return sorted(
+        {*(np.flatnonzero(suspect) + start).tolist(), *np.searchsorted(lines.starts, blanks).tolist()}
+    )
 
 
 def _fitted(record: Record, width: int, fill: bool) -> list[str]:
@@ -182,33 +226,33 @@ def _fitted(record: Record, width: int, fill: bool) -> list[str]:
     return (record.fields + [""] * width)[:width]
 
 
+def _checked(parser: Parser, record: Record, width: int, fill: bool) -> bytes:
+    dialect, text = parser.dialect, parser.lines.span(record.start, record.end)
+    if record.is_blank or len(record.fields) != width:
+        return f"{dialect.line([''] * width if record.is_blank else _fitted(record, width, fill))}\n".encode()
+    spanned = text.splitlines()
+    if len(spanned) > 1 and width > 1 and all(line.count(ord(dialect.sep)) == width - 1 for line in spanned):
+        # Each line is a whole row by itself, so two stray quotes have joined them.
+        raise _open_quote(record.start)
+    return text
+
+
 def whole_rows(
-    source: Lines, start: int, width: int, *, fill: bool, keep_blank: bool, limit: int | None
-) -> list[str]:
-    """The text of each row from line `start` on, up to `limit` of them, each with `width` fields."""
-    lines, dialect = source.lines, source.dialect
-    rows: list[str] = []
-    done = start
-    for offset in _suspect_lines(lines[start:], width, dialect):
-        at = start + offset
+    parser: Parser, start: int, width: int, *, fill: bool, keep_blank: bool, limit: int
+) -> tuple[bytes, int]:
+    """The rows from line `start` on, each with `width` fields, and their number: at most `limit`."""
+    lines, pieces, count, done = parser.lines, [], 0, start
+    for at in [*_suspect_lines(lines, start, width, parser.dialect), len(lines)]:
         if at < done:
             continue
-        rows += lines[done:at]
-        if limit is not None and len(rows) >= limit:
-            return rows[:limit]
-        record = source.record(at)
+        plain = min(at - done, limit - count)
+        pieces.append(lines.span(done, done + plain))
+        count += plain
+        if count == limit or at == len(lines):
+            break
+        record = parser.record(at)
         done = record.end
-        if record.is_blank:
-            rows += [dialect.line([""] * width)] if keep_blank else []
-        elif len(record.fields) != width:
-            rows.append(dialect.line(_fitted(record, width, fill)))
-        else:
-            spanned = lines[at:done]
-            if (
-                len(spanned) > 1
-                and width > 1
-                and all(line.count(dialect.sep) == width - 1 for line in spanned)
-            ):
-                raise _open_quote(at)
-            rows.append("\n".join(spanned))
-    return (rows + lines[done:])[:limit]
+        if keep_blank or not record.is_blank:
+            pieces.append(_checked(parser, record, width, fill))
+            count += 1
+    return b"".join(pieces), count
