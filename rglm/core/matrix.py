@@ -50,7 +50,9 @@ class ModelMatrix:
             array[:, position] = values
         for part in self.coded:
             columns = part.dense_coding()[part.codes]
-            array[:, part.positions] = columns if part.multiplier is None else columns * part.multiplier[:, None]
+            array[:, part.positions] = (
+                columns if part.multiplier is None else columns * part.multiplier[:, None]
+            )
         return array
 
     def times(self, coefficients: Floats) -> Floats:

@@ -1,0 +1,152 @@
+"""A block of rows small enough for the cache, and its products with vectors and with itself.
+
+A block's *raw columns* are its dense ones, the first of which is all ones, followed by one indicator
+for each code of each factor. The indicators are never built.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from rglm.support.arrays import Bools, Floats, Ints
+
+Gram: TypeAlias = list[Floats]
+"""The pieces of Z'WZ that can be other than zero, in the order of `Block.gram`."""
+
+
+class Codes(NamedTuple):
+    """Indicators of `size` codes, each times the row's multiplier if there is one."""
+
+    size: int
+    codes: Ints
+    multiplier: Floats | None
+
+    def scaled(self, values: Floats) -> Floats:
+        return values if self.multiplier is None else values * self.multiplier
+
+    def sums(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.codes, self.scaled(values), self.size), dtype=float)
+
+    def take(self, rows: Bools | Ints | slice) -> Codes:
+        return Codes(self.size, self.codes[rows], None if self.multiplier is None else self.multiplier[rows])
+
+
+class Outcome(NamedTuple):
+    """What a row has besides its predictors. None stands for all ones, or for an offset of zero."""
+
+    y: Floats
+    weights: Floats | None = None
+    offset: Floats | None = None
+    trials: Floats | None = None
+    """The totals of a two-column binomial response; `weights` includes them."""
+
+    def take(self, rows: Bools | Ints | slice) -> Outcome:
+        return Outcome(self.y[rows], *(None if values is None else values[rows] for values in self[1:]))
+
+    def weighted(self, values: Floats) -> Floats:
+        """Values times the prior weights. A row of weight zero gives zero, whatever its value."""
+        return values if self.weights is None else np.where(self.weights > 0, self.weights * values, 0.0)
+
+    def prior_weights(self) -> Floats:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    def counts(self) -> Any:
+        """The number of trials behind each proportion."""
+        return self.trials if self.trials is not None else 1.0 if self.weights is None else self.weights
+
+
+class Block(NamedTuple):
+    dense: Floats
+    """One row of this array for each dense column, so that a column is contiguous."""
+    factors: tuple[Codes, ...]
+    outcome: Outcome
+    is_binary: bool = False
+
+    def take(self, rows: Bools | Ints | slice) -> Block:
+        factors = tuple(factor.take(rows) for factor in self.factors)
+        return Block(self.dense[:, rows], factors, self.outcome.take(rows), self.is_binary)
+
+    def _spans(self) -> Iterator[tuple[Codes, slice]]:
+        start = len(self.dense)
+        for factor in self.factors:
+            yield factor, slice(start, start + factor.size)
+            start += factor.size
+
+    def times(self, raw: Floats) -> Floats:
+        """Z @ raw, for a vector or a matrix."""
+        product = self.dense.T @ raw[: len(self.dense)]
+        for factor, span in self._spans():
+            product += factor.scaled(raw[span].take(factor.codes, axis=0).T).T
+        return product
+
+    def predictor(self, raw: Floats) -> Floats:
+        """The linear predictor, offset and all."""
+        eta = self.times(raw)
+        if self.outcome.offset is not None:
+            eta += self.outcome.offset
+        return eta
+
+    def tied_predictor(self, raw: Floats) -> Floats:
+        """The same, column by column: equal rows get bit-equal results, which BLAS does not promise."""
+        eta = np.full(self.dense.shape[1], raw[0])
+        for coefficient, column in zip(raw[1:], self.dense[1:], strict=False):
+            eta += coefficient * column
+        for factor, span in self._spans():
+            eta += factor.scaled(raw[span][factor.codes])
+        return eta if self.outcome.offset is None else eta + self.outcome.offset
+
+    def cross(self, values: Floats) -> Floats:
+        """Z' @ values."""
+        product = self.dense @ values
+        return np.concatenate([product, *(f.sums(values) for f in self.factors)]) if self.factors else product
+
+    def gram(self, weights: Floats, *, signed: bool = False) -> Gram:
+        """Z'WZ: dense by dense, then for each factor its diagonal, by dense, and by each earlier factor."""
+        if not self.factors and not signed:
+            scaled = self.dense * np.sqrt(weights)
+            return [scaled @ scaled.T]
+        weighted = self.dense * weights
+        pieces = [weighted @ self.dense.T]
+        for number, factor in enumerate(self.factors):
+            by_dense = np.array([factor.sums(column) for column in weighted])
+            own = factor.scaled(weights)
+            pieces += [by_dense[0] if factor.multiplier is None else factor.sums(own), by_dense]
+            for earlier in self.factors[:number]:
+                cells = earlier.codes * factor.size + factor.codes
+                sums = np.bincount(cells, earlier.scaled(own), earlier.size * factor.size)
+                pieces.append(np.asarray(sums, dtype=float).reshape(earlier.size, factor.size))
+        return pieces
+
+    def quadratic(self, matrix: Floats) -> Floats:
+        """z' @ matrix @ z for each row z, where the matrix is symmetric."""
+        dense = slice(len(self.dense))
+        total = np.einsum("ij,ij->j", matrix[dense, dense] @ self.dense, self.dense)
+        spans = list(self._spans())
+        for number, (factor, span) in enumerate(spans):
+            inner = factor.scaled(np.diagonal(matrix)[span][factor.codes])
+            inner += 2 * np.einsum("ij,ij->j", matrix[dense, span][:, factor.codes], self.dense)
+            for earlier, its_span in spans[:number]:
+                inner += 2 * earlier.scaled(matrix[its_span, span][earlier.codes, factor.codes])
+            total += factor.scaled(inner)
+        return np.asarray(total)
+
+
+def assemble(pieces: Gram) -> Floats:
+    """The whole symmetric matrix, from the pieces that `Block.gram` gives."""
+    if len(pieces) == 1:
+        return pieces[0]
+    size = len(pieces[0]) + sum(len(piece) for piece in pieces if piece.ndim == 1)
+    whole = np.zeros((size, size))
+    own = slice(len(pieces[0]))
+    whole[own, own] = pieces[0]
+    for piece in pieces[1:]:
+        if piece.ndim == 1:
+            own, start = slice(own.stop, own.stop + len(piece)), 0
+            np.fill_diagonal(whole[own, own], piece)
+        else:
+            other = slice(start, start + len(piece))
+            whole[other, own], whole[own, other], start = piece, piece.T, other.stop
+    return whole

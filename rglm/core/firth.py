@@ -1,0 +1,129 @@
+"""Firth's method: the binomial likelihood times Jeffreys' prior, whose maximum is always finite."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from rglm.core.aliasing import dependencies
+from rglm.core.basis import Basis
+from rglm.core.block import Block
+from rglm.core.covariance import Covariance
+from rglm.core.family import Family
+from rglm.core.least_squares import factorise, solve_normal
+from rglm.core.likelihood import exact, log_probabilities
+from rglm.core.rows import Rows, steady_blas
+from rglm.core.solution import Solution
+from rglm.core.solve import mark_aliased
+from rglm.support.arrays import Floats
+
+_MOST_STEPS = 500
+
+
+class _Point(NamedTuple):
+    parameters: Floats
+    deviance: float
+    penalty: float
+    upper: Floats
+
+    @property
+    def value(self) -> float:
+        total = self.deviance + self.penalty
+        return total if np.isfinite(total) else inf
+
+
+class _Penalised:
+    """The penalty is that of all the model's columns, even when some are held, so that fits compare."""
+
+    def __init__(self, rows: Rows, family: Family, whole: Basis, free: Basis) -> None:
+        self.rows, self.family, self.whole, self.free = rows, family, whole, free
+
+    def _weights(self, parameters: Floats, basis: Basis) -> Floats:
+        family, free, raw = self.family, self.free, self.free.raw(parameters)
+        return factorise(
+            self.rows,
+            basis,
+            lambda block: exact(family, block.outcome, free.view(block).predictor(raw)).information,
+        )
+
+    def at(self, parameters: Floats) -> _Point:
+        family, free, raw = self.family, self.free, self.free.raw(parameters)
+        deviance = self.rows.reduce(
+            lambda block: float(exact(family, block.outcome, free.view(block).predictor(raw)).deviance.sum())
+        )
+        upper = self._weights(parameters, self.whole)
+        return _Point(parameters, deviance, -2 * float(np.log(abs(upper.diagonal())).sum()), upper)
+
+    def information(self, point: _Point) -> Floats:
+        return (
+            point.upper if self.free.size == self.whole.size else self._weights(point.parameters, self.free)
+        )
+
+    def score(self, point: _Point) -> Floats:
+        family, free, raw = self.family, self.free, self.free.raw(point.parameters)
+        variances = Covariance(point.upper, self.whole.columns, self.whole.centres).row_variances(
+            self.rows.layout
+        )
+
+        def of_block(block: Block) -> Floats:
+            view = free.view(block)
+            eta = view.predictor(raw)
+            (_, up, up_bend), (_, down, down_bend) = log_probabilities(family, eta)
+            information_slope = block.outcome.weighted(-(up_bend * down + up * down_bend))
+            return view.cross(
+                exact(family, block.outcome, eta).score + variances(block) * information_slope / 2
+            )
+
+        return free.gradient(self.rows.reduce(of_block))
+
+
+def solve_firth(rows: Rows, family: Family, basis: Basis, start: Floats | None = None) -> Solution:
+    """Quasi-Newton steps from the expected information, which the penalty's own curvature then corrects."""
+    with steady_blas(rows), np.errstate(all="ignore"):
+        whole = Basis(rows.layout, np.arange(rows.layout.n_columns))
+        whole = whole.only(dependencies(rows, whole).kept)
+        free = basis.only(np.flatnonzero(np.isin(basis.columns, whole.columns)))
+        problem = _Penalised(rows, family, whole, free)
+        starts = [np.zeros(free.size), *([] if start is None else [free.parameters(start)])]
+        point, steps, converged = _descend(
+            problem, min(map(problem.at, starts), key=lambda point: point.value)
+        )
+        covariance = Covariance(problem.information(point), free.columns, free.centres)
+    coefficients = free.coefficients(point.parameters)
+    solution = Solution(
+        coefficients, point.deviance, covariance, coefficients.copy(), steps, converged, penalty=point.penalty
+    )
+    return mark_aliased(solution, basis)
+
+
+def _descend(problem: _Penalised, point: _Point) -> tuple[_Point, int, bool]:
+    history: list[tuple[Floats, Floats]] = []
+    score = problem.score(point)
+    for steps in range(1, _MOST_STEPS + 1):
+        step = _corrected_step(problem.information(point), score, history[-8:])
+        gain, rounding = float(step @ score), 1e-14 * (abs(point.deviance) + abs(point.penalty))
+        if gain < 1e-18 + 1e-6 * rounding:
+            return point, steps, True
+        for _ in range(60):
+            reached = problem.at(point.parameters + step)
+            if reached.value <= point.value + rounding:
+                break
+            step = step / 2
+        else:
+            return point, steps, gain < 1e-8
+        new_score = problem.score(reached)
+        history = [*history, (step, score - new_score)] if step @ (score - new_score) > 0 else []
+        point, score = reached, new_score
+    return point, _MOST_STEPS, gain < 1e-8
+
+
+def _corrected_step(upper: Floats, score: Floats, history: list[tuple[Floats, Floats]]) -> Floats:
+    """The limited-memory BFGS step, from pairs of an earlier step and the fall in score that it brought."""
+    if not history:
+        return solve_normal(upper, score)
+    step, fall = history[-1]
+    share = step @ score / (step @ fall)
+    rest = _corrected_step(upper, score - share * fall, history[:-1])
+    return np.asarray(rest + (share - fall @ rest / (step @ fall)) * step)

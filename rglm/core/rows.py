@@ -1,0 +1,84 @@
+"""The solver's only view of the data: a function of each block, combined in a fixed order."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from rglm.core.block import Block, Outcome
+from rglm.core.layout import Layout, find_centres
+from rglm.core.matrix import ModelMatrix
+from rglm.core.threads import in_order, serial_blas
+from rglm.support.arrays import Floats
+
+Result = TypeVar("Result")
+
+# BLAS keeps to one thread by itself on so few numbers.
+_TINY = 8000
+
+
+def add(left: Any, right: Any) -> Any:
+    """The sum of two numbers or arrays, or of two tuples or lists of them. None stays None."""
+    if isinstance(left, list):
+        return [add(one, other) for one, other in zip(left, right, strict=True)]
+    if isinstance(left, tuple):
+        sums = add(list(left), right)
+        return left._make(sums) if hasattr(left, "_make") else tuple(sums)
+    return None if left is None or right is None else left + right
+
+
+class Rows(Protocol):
+    """Rows in memory or on a cluster."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def n_rows(self) -> int: ...
+
+    def reduce(
+        self, function: Callable[[Block], Result], combine: Callable[[Result, Result], Result] = add
+    ) -> Result:
+        """Combine the function's results for all blocks, none of them empty. A result has no row length."""
+
+
+def _spans(layout: Layout, n_rows: int) -> list[slice]:
+    count = max(-(-n_rows // layout.block_rows), 1)
+    return [slice(n_rows * number // count, n_rows * (number + 1) // count) for number in range(count)]
+
+
+def stream(
+    matrix: ModelMatrix, outcome: Outcome, layout: Layout, function: Callable[[Block], Floats]
+) -> Floats:
+    """The function's values for rows that are needed only once, and so are not kept."""
+    spans = _spans(layout, matrix.n_rows)
+    return np.concatenate(list(in_order(lambda span: function(layout.pack(matrix, outcome, span)), spans)))
+
+
+class LocalRows:
+    """Blocks in this process's memory."""
+
+    def __init__(self, matrix: ModelMatrix, outcome: Outcome, layout: Layout | None = None) -> None:
+        self.n_rows = matrix.n_rows
+        self.layout = layout or Layout(matrix, find_centres(matrix), matrix.n_rows)
+        spans = _spans(self.layout, self.n_rows)
+        self.blocks = list(in_order(functools.partial(self.layout.pack, matrix, outcome), spans))
+
+    def reduce(
+        self, function: Callable[[Block], Result], combine: Callable[[Result, Result], Result] = add
+    ) -> Result:
+        return functools.reduce(combine, in_order(function, self.blocks))
+
+    def collect(self, function: Callable[[Block], Floats]) -> Floats:
+        """The function's values for every row."""
+        return np.concatenate(list(in_order(function, self.blocks)))
+
+
+def steady_blas(rows: Rows) -> AbstractContextManager[object]:
+    """A context in which the algebra on these rows gives the same bits whatever the number of threads."""
+    size = rows.layout.n_columns
+    return nullcontext() if rows.n_rows * size < _TINY and size < 25 else serial_blas()

@@ -1,0 +1,118 @@
+"""R's answer when it is the maximum, and the maximum when it is not."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rglm.core.aliasing import dependencies
+from rglm.core.basis import Basis
+from rglm.core.block import Block
+from rglm.core.control import DEFAULT_MAXIT, Control
+from rglm.core.covariance import Covariance
+from rglm.core.family import Family
+from rglm.core.irls import Iterate, RankInDoubt, iterate
+from rglm.core.least_squares import factorise
+from rglm.core.likelihood import exact, working
+from rglm.core.links import EPSILON
+from rglm.core.rescue import Maximum, maximise
+from rglm.core.rows import Rows, steady_blas
+from rglm.core.separation import infinite_coefficients
+from rglm.core.solution import Solution
+from rglm.core.verify import Inspection, inspect, passes_audit
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+
+
+def solve(
+    rows: Rows,
+    family: Family,
+    basis: Basis,
+    control: Control,
+    start: Floats | None = None,
+    *,
+    diagnose: bool = True,
+) -> Solution:
+    """Fit the basis's columns. Without `diagnose`, infinite coefficients are not looked for."""
+    with steady_blas(rows), np.errstate(all="ignore"):
+        independent = basis
+        try:
+            found = iterate(rows, family, basis, start, control, full_rank=False)
+        except RankInDoubt:
+            independent = basis.only(dependencies(rows, basis).kept)
+            found = iterate(rows, family, independent, start, control, full_rank=True)
+        solution = _settle(rows, family, independent, control, found, diagnose)
+    return mark_aliased(solution, basis)
+
+
+def mark_aliased(solution: Solution, basis: Basis) -> Solution:
+    if solution.rank < basis.size:
+        solution.coefficients[np.setdiff1d(basis.columns, solution.covariance.columns)] = np.nan
+    return solution
+
+
+def _settle(
+    rows: Rows, family: Family, basis: Basis, control: Control, found: Iterate | None, diagnose: bool
+) -> Solution:
+    if found is None and family.is_linear:
+        raise RglmError(
+            "The numbers are too large to square. Divide the largest variables by a power of ten."
+        )
+    seen = None
+    if found is not None:
+        was_cut_short = not found.converged and control.maxit < DEFAULT_MAXIT
+        if was_cut_short or family.is_linear or passes_audit(family, basis.size, found.audit):
+            return _as_found(basis, found._replace(converged=found.converged or not was_cut_short), None)
+        seen = inspect(rows, family, basis, found.parameters)
+        if found.converged and (seen.is_maximum or not basis.size):
+            return _as_found(basis, found, seen)
+    best = maximise(rows, family, basis, None if found is None else found.parameters)
+    infinite = np.zeros(basis.layout.n_columns)
+    if diagnose:
+        infinite[basis.columns] = infinite_coefficients(rows, family, basis, best)
+    is_separated = bool(infinite.any())
+    at_best = inspect(rows, family, basis, best.parameters)
+    # R's rule stops a separated fit about 1e-8 of the deviance short of its infimum.
+    allowance = at_best.negligible + (1e-7 * best.deviance if is_separated else 0)
+    if found and seen and (found.converged or is_separated) and seen.deviance <= best.deviance + allowance:
+        solution = _as_found(basis, found, seen)
+    else:
+        solution = _as_rescued(rows, family, basis, best, at_best, is_separated)
+    return solution._replace(infinite=infinite if is_separated else None, boundary=best.on_boundary)
+
+
+def _as_found(basis: Basis, found: Iterate, seen: Inspection | None) -> Solution:
+    covariance = Covariance(found.upper, basis.columns, basis.centres)
+    coefficients = basis.coefficients(found.parameters)
+    solution = Solution(
+        coefficients, found.deviance, covariance, found.weights_at, found.iterations, found.converged
+    )
+    if seen and seen.is_clamped and abs(seen.deviance - found.deviance) > 1e-7 * (abs(found.deviance) + 0.1):
+        return solution._replace(deviance=seen.deviance, unclamped=True)
+    return solution
+
+
+def _as_rescued(
+    rows: Rows, family: Family, basis: Basis, best: Maximum, seen: Inspection, is_separated: bool
+) -> Solution:
+    raw = basis.raw(best.parameters)
+
+    def information(block: Block) -> Floats:
+        weights = exact(family, block.outcome, basis.view(block).predictor(raw)).information
+        return np.maximum(weights, EPSILON * block.outcome.prior_weights()) if is_separated else weights
+
+    deviance = best.deviance
+    if not seen.is_clamped:
+        as_r = rows.reduce(lambda block: working(family, block, basis.view(block).predictor(raw)).deviance)
+        deviance = as_r if np.isfinite(as_r) else deviance
+    covariance = Covariance(factorise(rows, basis, information), basis.columns, basis.centres)
+    coefficients = basis.coefficients(best.parameters)
+    return Solution(
+        coefficients,
+        deviance,
+        covariance,
+        coefficients.copy(),
+        best.steps,
+        best.converged or is_separated,
+        rescued=True,
+        unclamped=seen.is_clamped,
+    )

@@ -1,0 +1,88 @@
+"""The negative binomial's theta, estimated in turn with the coefficients."""
+
+from __future__ import annotations
+
+from math import inf, sqrt
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from rglm.core.basis import Basis
+from rglm.core.block import Block
+from rglm.core.control import Control
+from rglm.core.families import NegativeBinomialFamily, poisson
+from rglm.core.family import Family
+from rglm.core.links import EPSILON, Link
+from rglm.core.rows import Rows
+from rglm.core.solution import Solution
+from rglm.core.solve import solve
+from rglm.support.arrays import Floats
+
+LARGEST_THETA = 1e8
+"""Stands for infinity: the counts are no more spread than Poisson's."""
+_MOST_ROUNDS = 200
+
+
+class Theta(NamedTuple):
+    value: float
+    standard_error: float
+
+
+def _derivatives(rows: Rows, family: Family, raw: Floats, theta: float) -> Floats:
+    """The score and the information for theta, at given means."""
+
+    def of_block(block: Block) -> Floats:
+        y, mu = block.outcome.y, family.linkinv(block.predictor(raw))
+        # Counts repeat, and the special functions are slow.
+        counts, where = np.unique(y, return_inverse=True)
+        first = (scipy.special.digamma(theta + counts) - scipy.special.digamma(theta))[where]
+        second = (scipy.special.zeta(2, theta) - scipy.special.zeta(2, theta + counts))[where]
+        score = first - np.log1p(mu / theta) + (mu - y) / (mu + theta)
+        information = second - mu / (theta * (mu + theta)) + (mu - y) / (mu + theta) ** 2
+        return np.array([block.outcome.weighted(score).sum(), block.outcome.weighted(information).sum()])
+
+    return rows.reduce(of_block)
+
+
+def _best_theta(rows: Rows, family: Family, raw: Floats) -> Theta:
+    """Newton's method from the moment estimate, kept inside a bracket of the root."""
+
+    def moments(block: Block) -> Floats:
+        y, mu = block.outcome.y, family.linkinv(block.predictor(raw))
+        terms = np.ones(len(y)), (y / mu - 1) ** 2, (y - mu) ** 2 - y
+        return np.array([block.outcome.weighted(term).sum() for term in terms])
+
+    weight, spread, excess = rows.reduce(moments)
+    low, high, theta = 0.0, inf, float(min(weight / max(spread, 1e-300), 1e4))
+    for _ in range(_MOST_ROUNDS):
+        score, information = _derivatives(rows, family, raw, theta)
+        low, high = (theta, high) if score > 0 else (low, theta)
+        step = float(score / information) if information > 0 else inf
+        # MASS's tolerance, made relative where theta is far from 1.
+        if abs(step) <= EPSILON**0.25 * max(min(10 * theta, 1), theta / 1e3):
+            return Theta(theta + step, 1 / sqrt(information))
+        if low > (1e5 if excess <= 0 else LARGEST_THETA / 10):
+            break
+        inside = low < theta + step < high
+        theta = theta + step if inside else 4 * theta if high == inf else (low + high) / 2
+    return Theta(LARGEST_THETA, inf)
+
+
+def solve_with_theta(
+    rows: Rows, link: str | Link, control: Control, start: Floats | None
+) -> tuple[Family, Theta, Solution]:
+    """The last fit starts where the one before ended, so like MASS's it reports one iteration."""
+    basis = Basis(rows.layout, np.arange(rows.layout.n_columns))
+    family = poisson(link)
+    solution = solve(rows, family, basis, control, start, diagnose=False)
+    before = inf
+    for _ in range(_MOST_ROUNDS):
+        estimate = _best_theta(rows, family, rows.layout.raw(solution.coefficients))
+        family = NegativeBinomialFamily(estimate.value, link, 1)
+        is_settled = abs(estimate.value - before) <= control.epsilon * estimate.value * max(1, estimate.value)
+        solution = solve(rows, family, basis, control, solution.coefficients, diagnose=is_settled)
+        if is_settled:
+            return family, estimate, solution
+        before = estimate.value
+    return family, estimate, solution._replace(converged=False)

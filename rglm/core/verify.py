@@ -1,0 +1,136 @@
+"""Whether a fit has reached a finite maximum of the exact likelihood."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rglm.core.basis import Basis
+from rglm.core.block import Block
+from rglm.core.family import Family
+from rglm.core.least_squares import cholesky, solve_normal
+from rglm.core.likelihood import Working, escape_signs, exact
+from rglm.core.rows import Rows
+from rglm.support.arrays import Floats
+
+NEAR = 0.05
+"""In standard errors. R's good fits are seen up to 0.02 from the maximum."""
+_SCORE_LOST = 0.25
+
+
+class Audit(NamedTuple):
+    """Sums that show, at no further pass, that an ordinary fit is right."""
+
+    doubts: int
+    """Blocks in which a clamp acts, or a row may be running to infinity."""
+    spread: Spread
+    gain: float = 0.0
+    """By how much one more step would lower the deviance."""
+
+
+class Spread(NamedTuple):
+    """The sums from which a fall in deviance is judged large or small."""
+
+    n_used: int
+    weight: float
+    pearson: float
+    squares: float
+    """The Pearson statistic that a response of all zeros would have."""
+
+    def negligible(self, family: Family, rank: int, distance: float = NEAR) -> float:
+        """The fall in deviance that goes with moving so many standard errors."""
+        if family.dispersion is not None:
+            # Scaling all weights down widens the standard errors but must not excuse a poor fit.
+            return distance**2 * family.dispersion * min(1.0, self.weight / self.n_used)
+        # The floor is for perfect fits, which have no standard errors.
+        return max(distance**2 * self.pearson / max(self.n_used - rank, 1), 1e-14 * self.squares)
+
+
+def spread_of(family: Family, block: Block, score: Floats, information: Floats) -> Spread:
+    y, prior = block.outcome.y, block.outcome.weights
+    n_used, weight = (len(y), len(y)) if prior is None else (int(np.count_nonzero(prior)), float(prior.sum()))
+    if family.dispersion is not None:
+        return Spread(n_used, weight, 0.0, 0.0)
+    pearson = np.where(information > 0, score**2 / information, 0.0).sum()
+    squares = np.nansum(
+        block.outcome.weighted(np.where(y != 0, y**2 / family.variance(y), 0.0)).clip(0, 1e300)
+    )
+    return Spread(n_used, weight, float(pearson), float(squares) if not family.is_binomial else weight)
+
+
+def _may_escape(family: Family, block: Block, score: Floats, loss: Floats) -> bool:
+    """Whether a step takes much of the score from a row that could be separated.
+
+    After a full step the scores sum to zero in every column. If all such rows keep their sign, no
+    direction can improve them all, so there is no separation (Stiemke's lemma).
+    """
+    losing = np.flatnonzero(loss * score > _SCORE_LOST * score * score)
+    return bool(len(losing) and escape_signs(family, block.outcome.take(losing)).any())
+
+
+def audit(family: Family, block: Block, now: Working, moved: Floats) -> Audit:
+    """`moved` is how far the last step moved each row's linear predictor."""
+    doubt = now.is_clamped or _may_escape(family, block, now.score, now.weights * moved)
+    return Audit(int(doubt), spread_of(family, block, now.score, now.weights))
+
+
+def passes_audit(family: Family, rank: int, checked: Audit | None) -> bool:
+    if checked is None or checked.doubts or not family.is_concave:
+        return False
+    if family.is_bounded and not family.is_canonical:
+        return False
+    # The audit has only the expected information, which under other links is not quite the curvature.
+    return checked.gain <= checked.spread.negligible(family, rank, NEAR if family.is_canonical else NEAR / 5)
+
+
+class Inspection(NamedTuple):
+    """What the exact likelihood says of a point."""
+
+    deviance: float
+    is_clamped: bool
+    negligible: float
+    is_maximum: bool
+
+
+def inspect(rows: Rows, family: Family, basis: Basis, parameters: Floats) -> Inspection:
+    """Take one exact Newton step, and see whether it is short, valid and costs no row its score."""
+    raw = basis.raw(parameters)
+    lowest, highest = family.calculus.unclamped
+
+    def derivatives(block: Block) -> tuple[float, int, Spread, Floats, list[Floats]]:
+        view = basis.view(block)
+        eta = view.predictor(raw)
+        now = exact(family, view.outcome, eta)
+        clamped = int(eta.min() < lowest or eta.max() > highest)
+        spread = spread_of(family, view, now.score, now.information)
+        return (
+            float(now.deviance.sum()),
+            clamped,
+            spread,
+            view.cross(now.score),
+            view.gram(now.curvature, signed=True),
+        )
+
+    deviance, clamped, spread, raw_gradient, gram = rows.reduce(derivatives)
+    failed = Inspection(deviance, clamped > 0, spread.negligible(family, basis.size), False)
+    upper = cholesky(basis.gram(gram), 1e12)
+    if upper is None or not np.isfinite(deviance):
+        return failed
+    gradient = basis.gradient(raw_gradient)
+    step = solve_normal(upper, gradient)
+    if not step @ gradient <= failed.negligible:
+        return failed
+    raw_step = basis.raw_step(step)
+
+    def doubts(block: Block) -> int:
+        view = basis.view(block)
+        eta, moved = view.predictor(raw), view.times(raw_step)
+        now = exact(family, view.outcome, eta)
+        far = eta + 4 * moved
+        leaves = ((far <= family.eta_range[0]) | (far >= family.eta_range[1])) & (
+            view.outcome.prior_weights() > 0
+        )
+        return int(leaves.any() or _may_escape(family, view, now.score, now.curvature * moved))
+
+    return failed._replace(is_maximum=not rows.reduce(doubts))
