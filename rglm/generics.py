@@ -1,0 +1,286 @@
+"""R's verbs. Each passes on to the method or the component of the same name."""
+
+from __future__ import annotations
+
+from math import log
+from typing import Any
+
+import pandas as pd
+
+from rglm.base.describe import describe
+from rglm.base.labelled import NamedMatrix, RFrame
+from rglm.base.report import Report
+from rglm.design.formula import Formula, as_formula
+from rglm.design.frame import build
+from rglm.design.specification import specify
+from rglm.inference.likelihood_value import LogLik
+from rglm.models.model import Model
+from rglm.support.arguments import match_arg
+from rglm.support.caller import name_of
+from rglm.support.conditions import RglmError, warn
+
+__all__ = [
+    "AIC",
+    "BIC",
+    "coef",
+    "coefficients",
+    "deviance",
+    "df_residual",
+    "fitted",
+    "formula",
+    "logLik",
+    "model_frame",
+    "model_matrix",
+    "nobs",
+    "predict",
+    "resid",
+    "residuals",
+    "sigma",
+    "summary",
+    "update",
+    "vcov",
+    "weights",
+]
+
+
+def _member(model: Any, name: str, verb: str | None = None) -> Any:
+    if not isinstance(model, Report) or not (hasattr(type(model), name) or name in vars(model)):
+        raise RglmError(f"{verb or name}() takes a fitted model that has it, not a {type(model).__name__}.")
+    return getattr(model, name)
+
+
+def summary(x: Any, *arguments: Any, **options: Any) -> Any:
+    """Summarise a model, a data frame or a column, as R's `summary`.
+
+    For a model it takes the arguments of R's `print` method too: `digits`, `signif_stars`, `show_residuals`.
+
+    >>> from rglm import *
+    >>> summary(glm("am ~ wt", data("mtcars"))).coefficients
+                Estimate Std. Error   z value    Pr(>|z|)
+    (Intercept) 12.04037   4.509706  2.669879 0.007587858
+    wt          -4.02397   1.436416 -2.801396 0.005088198
+    """
+    if isinstance(x, Report):
+        return _member(x, "summary")(*arguments, **options)
+    return describe(x, *arguments, **options)
+
+
+def predict(model: Any, newdata: Any = None, *arguments: Any, **options: Any) -> Any:
+    """Predict from a model, as R's `predict`. Without `newdata`, for the rows that it was fitted on.
+
+    A `glm` takes `type` ("link", "response", "terms") and `se_fit`; an `lm` also `interval` and `level`.
+
+    >>> from rglm import *
+    >>> predict(glm("am ~ wt", data("mtcars")), {"wt": [2, 3]}, type="response")
+    0    0.981880
+    1    0.492116
+    dtype: float64
+    """
+    return _member(model, "predict")(newdata, *arguments, **options)
+
+
+def update(model: Any, formula: str | Formula | None = None, **changes: Any) -> Any:
+    """Fit a model again with another formula or other arguments, as R's `update`; or update a formula.
+
+    >>> from rglm import *
+    >>> fit = glm("am ~ wt", data("mtcars"))
+    >>> formula(update(fit, ". ~ . + hp"))
+    am ~ wt + hp
+    """
+    if isinstance(model, str | Formula):
+        return as_formula(model).update(formula or ". ~ .", **changes)
+    return _member(model, "update")(formula, **changes)
+
+
+def coef(model: Any) -> Any:
+    """A model's coefficients, or a summary's table of them, as R's `coef`.
+
+    >>> from rglm import *
+    >>> coef(glm("am ~ wt", data("mtcars")))
+    (Intercept)          wt
+       12.04037    -4.02397
+    """
+    return _member(model, "coefficients", "coef")
+
+
+def vcov(model: Any, **options: Any) -> NamedMatrix:
+    """The covariance matrix of the coefficients, as R's `vcov`. `complete=False` omits the aliased ones.
+
+    >>> from rglm import *
+    >>> vcov(glm("am ~ wt", data("mtcars")))
+                (Intercept)        wt
+    (Intercept)   20.337452 -6.424059
+    wt            -6.424059  2.063292
+    """
+    matrix: NamedMatrix = _member(model, "vcov")(**options)
+    return matrix
+
+
+def fitted(model: Any) -> Any:
+    """The fitted means, on the data's index, as R's `fitted`.
+
+    >>> from rglm import *
+    >>> print(round(fitted(glm("am ~ wt", data("mtcars")))["Mazda RX4"], 4))
+    0.8172
+    """
+    return _member(model, "fitted")()
+
+
+def residuals(model: Any, type: str | None = None) -> Any:
+    """Residuals, as R's `residuals`: "deviance", "pearson", "working", "response" or "partial".
+
+    >>> from rglm import *
+    >>> print(round(residuals(glm("am ~ wt", data("mtcars")), "response")["Mazda RX4"], 4))
+    0.1828
+    """
+    method = _member(model, "resid", "residuals")
+    return method() if type is None else method(type)
+
+
+def weights(model: Model, type: str = "prior") -> pd.Series[float]:
+    """The "prior" or the "working" weights, as R's `weights`.
+
+    >>> from rglm import *
+    >>> print(weights(glm("am ~ wt", data("mtcars"), weights="gear")).sum())
+    118.0
+    """
+    working = _member(model, "row_values", "weights").working_weights
+    is_prior = match_arg(type, ("prior", "working"), "type") == "prior"
+    return model.observations.series((lambda block: block.outcome.prior_weights()) if is_prior else working)
+
+
+def deviance(model: Any) -> float:
+    """The residual deviance, as R's `deviance`; for an `lm`, the residual sum of squares.
+
+    >>> from rglm import *
+    >>> round(deviance(glm("am ~ wt", data("mtcars"))), 3)
+    19.176
+    """
+    return float(_member(model, "deviance"))
+
+
+def df_residual(model: Any) -> int:
+    """The residual degrees of freedom, as R's `df.residual`.
+
+    >>> from rglm import *
+    >>> df_residual(glm("am ~ wt", data("mtcars")))
+    30
+    """
+    return int(_member(model, "df_residual"))
+
+
+def nobs(model: Any) -> int:
+    """The number of rows fitted, without those of weight zero, as R's `nobs`.
+
+    >>> from rglm import *
+    >>> nobs(lm("Ozone ~ Wind", data("airquality")))
+    116
+    """
+    return int(_member(model, "nobs")())
+
+
+def sigma(model: Any) -> float:
+    """The root of the mean residual deviance, as R's `sigma`.
+
+    >>> from rglm import *
+    >>> round(sigma(lm("dist ~ speed", data("cars"))), 2)
+    15.38
+    """
+    return float((deviance(model) / df_residual(model)) ** 0.5) if df_residual(model) else float("nan")
+
+
+def logLik(model: Any) -> LogLik:
+    """The log-likelihood, a float with its degrees of freedom in `df`, as R's `logLik`.
+
+    >>> from rglm import *
+    >>> logLik(glm("am ~ wt", data("mtcars")))
+    'log Lik.' -9.588042 (df=2)
+    """
+    likelihood: LogLik = model if isinstance(model, LogLik) else _member(model, "logLik")()
+    return likelihood
+
+
+def _criteria(name: str, models: tuple[Any, ...], k: float | None) -> Any:
+    found = [logLik(model) for model in models]
+    values = [-2 * each + (log(each.nobs) if k is None else k) * each.df for each in found]
+    if len(models) == 1:
+        return values[0]
+    if len({each.nobs for each in found}) > 1:
+        counts = ", ".join(str(each.nobs) for each in found)
+        warn(
+            f"The models were fitted to different numbers of rows ({counts}), so their {name}s do not compare."
+        )
+    names = [name_of(model, f"model{number}") for number, model in enumerate(models, 1)]
+    return RFrame({"df": [each.df for each in found], name: values}, index=names)
+
+
+def AIC(model: Any, *others: Any, k: float = 2) -> Any:
+    """Akaike's criterion, as R's `AIC`: a number for one model, a table for several.
+
+    >>> from rglm import *
+    >>> small, big = glm("am ~ wt", data("mtcars")), glm("am ~ wt + hp", data("mtcars"))
+    >>> AIC(small, big)
+          df      AIC
+    small  2 23.17608
+    big    3 16.05911
+    """
+    return _criteria("AIC", (model, *others), k)
+
+
+def BIC(model: Any, *others: Any) -> Any:
+    """Schwarz's criterion, as R's `BIC`: a number for one model, a table for several.
+
+    >>> from rglm import *
+    >>> round(BIC(glm("am ~ wt", data("mtcars"))), 3)
+    26.108
+    """
+    return _criteria("BIC", (model, *others), None)
+
+
+def formula(model: Any) -> Formula:
+    """A model's formula with its '.' expanded, as R's `formula`.
+
+    >>> from rglm import *
+    >>> formula(lm("dist ~ .", data("cars")))
+    dist ~ speed
+    """
+    return as_formula(model if isinstance(model, str | Formula) else _member(model, "formula"))
+
+
+def model_frame(model: Any) -> pd.DataFrame:
+    """The response and variables on the fitted rows, as R's `model.frame`.
+
+    >>> from rglm import *
+    >>> list(model_frame(lm("log(dist) ~ speed", data("cars"))))
+    ['log(dist)', 'speed']
+    """
+    frame: pd.DataFrame = _member(model, "model", "model_frame")
+    return frame
+
+
+def model_matrix(model: Any, data: Any = None, *, contrasts: Any = None) -> pd.DataFrame:
+    """The matrix of a model, or of a formula and data, as R's `model.matrix`.
+
+    >>> from rglm import *
+    >>> model_matrix("~ x + g", {"x": [1.5, 2.5], "g": ["a", "b"]})
+      (Intercept)   x gb
+    0           1 1.5  0
+    1           1 2.5  1
+    """
+    if isinstance(model, str | Formula):
+        built = build(specify(model, data, contrasts=contrasts))
+        matrix, index, design = built.matrix, built.selection.index, built.design
+    elif contrasts is not None:
+        raise RglmError("A fitted model has its own contrasts. Give its formula to choose others.")
+    elif data is None:
+        own: pd.DataFrame = _member(model, "model_matrix")()
+        return own
+    else:
+        design = _member(model, "design", "model_matrix")
+        new = design.apply(data)
+        matrix, index = new.matrix, new.index if new.complete is None else new.index[new.complete]
+    return NamedMatrix(matrix.to_array(), index=index, columns=list(design.column_names))
+
+
+coefficients = coef
+resid = residuals

@@ -1,0 +1,122 @@
+"""What inference needs of a model. `glm`, `lm` and `glm_nb` all provide it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Protocol, Self
+
+import pandas as pd
+
+from rglm.base.labelled import NamedMatrix, NamedVector
+from rglm.core.block import Block
+from rglm.core.family import Family
+from rglm.core.row_values import RowValues
+from rglm.core.rows import Rows
+from rglm.core.solution import Solution
+from rglm.core.totals import Totals
+from rglm.design.design import Design
+from rglm.design.formula import Formula
+from rglm.inference.likelihood_value import LogLik
+from rglm.support.arrays import Floats, Ints
+
+
+class Observations(Protocol):
+    """The rows that a model was fitted on, in memory or in the partitions of a Dask frame."""
+
+    @property
+    def rows(self) -> Rows: ...
+
+    def series(self, function: Callable[[Block], Floats], *, pad: bool = True) -> pd.Series[float]:
+        """The function's value for each row, on the data's index; lazy for Dask.
+
+        `pad` puts back, as NaN, the rows that `na.exclude` dropped.
+        """
+
+    def frame(
+        self, function: Callable[[Block], Floats], columns: Sequence[str], *, pad: bool = True
+    ) -> pd.DataFrame:
+        """The same for a function that gives several values for each row."""
+
+    def has_rows_of(self, other: Any) -> bool:
+        """Whether another model's observations are the same rows, with the same response and weights."""
+
+    def variables(self) -> pd.DataFrame:
+        """The data's own columns that the predictors use, on the fitted rows. It is valid as newdata."""
+
+    def model_frame(self) -> pd.DataFrame:
+        """R's model frame: the response and each variable, as the formula evaluates them."""
+
+    def evaluate(self, expression: str) -> pd.Series[Any]:
+        """An R expression of the data's columns, on the fitted rows."""
+
+
+class Estimates(Protocol):
+    """A model's figures. A loaded model has them too."""
+
+    @property
+    def kind(self) -> Literal["glm", "lm", "negbin"]: ...
+    @property
+    def is_penalised(self) -> bool:
+        """Fitted by Firth's method: compare `Solution.objective`, and only between refits of one model."""
+
+    @property
+    def formula(self) -> Formula: ...
+    @property
+    def design(self) -> Design: ...
+    @property
+    def family(self) -> Family: ...
+    @property
+    def solution(self) -> Solution: ...
+    @property
+    def totals(self) -> Totals: ...
+    @property
+    def coefficients(self) -> NamedVector: ...
+    @property
+    def deviance(self) -> float: ...
+    @property
+    def null_deviance(self) -> float: ...
+    @property
+    def rank(self) -> int: ...
+    @property
+    def df_residual(self) -> int: ...
+    @property
+    def df_null(self) -> int: ...
+    @property
+    def dispersion(self) -> float:
+        """The family's if it has one, else the estimate."""
+
+    def nobs(self) -> int: ...
+    def logLik(self) -> LogLik: ...
+    def vcov(self, complete: bool = True) -> NamedMatrix: ...
+    def summary(self) -> Any: ...
+    def predict(self, newdata: Any = None, *, type: str = ...) -> Any: ...
+
+
+class Fit(Estimates, Protocol):
+    """A model with its rows. Both kinds of refit use exactly those rows, and both are verified."""
+
+    @property
+    def observations(self) -> Observations:
+        """For a loaded model this raises an error that says so."""
+
+    @property
+    def row_values(self) -> RowValues: ...
+
+    def refit(
+        self,
+        columns: Ints,
+        *,
+        held: Floats | None = None,
+        start: Floats | None = None,
+        diagnose: bool = False,
+    ) -> Solution:
+        """Fit some of the columns (ascending), with the others' coefficients `held` (by default at zero).
+
+        `held` and `start` have a value for every column. A start that differs from `held` outside
+        `columns` only gives the first weights, as R's `etastart` does. Theta stays as it is.
+        """
+
+    def with_formula(self, formula: Formula) -> Self:
+        """A model of the same kind with other terms. It gives no warnings until `warn_of_faults`."""
+
+    def warn_of_faults(self) -> None: ...

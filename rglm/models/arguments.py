@@ -1,0 +1,99 @@
+"""The arguments of a call that fits a model: sorting them out, and their text for the echoed call."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rglm.core.control import Control, glm_control
+from rglm.core.families import FAMILIES, NegativeBinomialFamily
+from rglm.core.family import Family
+from rglm.support.arrays import Floats
+from rglm.support.caller import name_of
+from rglm.support.conditions import RglmError
+from rglm.text.numbers import as_character
+
+DESIGN_ARGUMENTS = ("data", "weights", "subset", "na_action", "offset", "contrasts")
+_R_ORDER = (
+    "family",
+    "data",
+    "weights",
+    "subset",
+    "na.action",
+    "start",
+    "offset",
+    "control",
+    "method",
+    "contrasts",
+)
+
+Echo = tuple[tuple[str, str], ...]
+
+
+def looks_like_family(value: object) -> bool:
+    return isinstance(value, str | Family) or callable(value)
+
+
+def as_control(control: Control | Mapping[str, Any] | None, **settings: Any) -> Control:
+    """`control` as `glm_control` or a dict gives it, with settings that were passed by themselves."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    if control is None and not given:
+        return Control()
+    if not isinstance(control, Control | Mapping | None):
+        raise RglmError(f"control must be like glm_control(maxit=50), not {control!r}.")
+    return glm_control(**{**(control._asdict() if isinstance(control, Control) else control or {}), **given})
+
+
+def as_start(start: Any, names: tuple[str, ...]) -> Floats | None:
+    if start is None:
+        return None
+    if hasattr(start, "keys") and set(start.keys()) == set(names):
+        start = [start[name] for name in names]
+    values = np.array(start, dtype=float).reshape(-1)
+    if len(values) != len(names) or np.isinf(values).any():
+        raise RglmError(
+            f"start needs {len(names)} finite values, one for each of {', '.join(names[:20])}; it has {len(values)}."
+        )
+    return values
+
+
+def _family_text(family: Any) -> str:
+    if isinstance(family, str):
+        return f'"{family}"'
+    if not isinstance(family, Family):
+        return str(getattr(family, "__name__", "family")).replace("_", ".")
+    if isinstance(family, NegativeBinomialFamily):
+        return f"negative.binomial({as_character(family.theta)})"
+    if family.family not in FAMILIES:
+        return name_of(family, family.family)
+    variance = f', variance = "{family.variance_functions.name}"' if family.family == "quasi" else ""
+    return f'{family.family}(link = "{family.link}"{variance})'
+
+
+def _text(name: str, value: Any) -> str:
+    if name == "family":
+        return _family_text(value)
+    if name == "method":
+        return f'"{value}"'
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Control):
+        return f"glm.control(epsilon = {as_character(value.epsilon)}, maxit = {value.maxit})"
+    if name == "start":
+        return name_of(value, "") or f"c({', '.join(map(as_character, np.ravel(value).astype(float)))})"
+    if isinstance(value, Mapping) and name == "contrasts" and all(isinstance(v, str) for v in value.values()):
+        return "list(" + ", ".join(f'{factor} = "{scheme}"' for factor, scheme in value.items()) + ")"
+    return name_of(value, name)
+
+
+def echo(arguments: Mapping[str, Any], earlier: Echo = ()) -> Echo:
+    """The arguments as R would echo them, over those of an earlier call. None takes an argument away."""
+    texts = dict(earlier)
+    for name, value in arguments.items():
+        if value is not None:
+            texts[name.replace("_", ".")] = _text(name, value)
+        elif texts:
+            texts.pop(name.replace("_", "."), None)
+    return tuple((name, texts[name]) for name in _R_ORDER if name in texts)

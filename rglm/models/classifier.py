@@ -1,0 +1,67 @@
+"""A binomial fit as a classifier: its confusion matrix and ROC curve, on its own rows or on new ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rglm.classify import confusion, roc
+from rglm.core.block import Block, Outcome
+from rglm.core.layout import Layout
+from rglm.core.rows import LocalRows, Rows
+from rglm.models.model import Model
+from rglm.models.prediction import mean_recipe
+from rglm.models.response import outcome_of
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+
+
+def _rows(model: Model, newdata: Any, wanted: str) -> Rows:
+    if not model.family.is_binomial:
+        raise RglmError(f"A {wanted} needs a binomial model, and this one is {model.family.family}.")
+    if newdata is None:
+        return model.observations.rows
+    new = model.design.apply(newdata, response=True)
+    assert new.response is not None
+    outcome = outcome_of(new.response, new.weights, new.offset)
+    if not len(outcome.y) or outcome.y.min() < 0 or outcome.y.max() > 1:
+        raise RglmError(
+            f"newdata needs complete rows in which {new.response.name} is coded as it was in the fit."
+        )
+    return LocalRows(new.matrix, outcome, Layout(new.matrix, model.centres, new.matrix.n_rows))
+
+
+def _by_class(outcome: Outcome) -> Floats:
+    """The weight of failures and of successes in each row."""
+    return outcome.prior_weights()[:, None] * np.column_stack([1 - outcome.y, outcome.y])
+
+
+def _counts(chance: Callable[[Block], Floats], threshold: float, block: Block) -> Floats:
+    is_event = chance(block) > threshold
+    return np.array([~is_event, is_event], dtype=float) @ _by_class(block.outcome)
+
+
+def confusion_of(
+    model: Model, newdata: Any, threshold: float, positive: object, mode: str, prevalence: float | None
+) -> confusion.ConfusionMatrix:
+    if not 0 <= threshold <= 1:
+        raise RglmError(f"threshold is a probability, between 0 and 1, not {threshold!r}.")
+    rows, labels = _rows(model, newdata, "confusion matrix"), model.figures.class_labels
+    counts = rows.reduce(partial(_counts, mean_recipe(model, True)(rows.layout), threshold))
+    # Successes come back from proportions, a rounding error away from whole.
+    counts = np.where(np.isclose(counts, np.rint(counts), rtol=1e-10, atol=1e-9), np.rint(counts), counts)
+    chosen = labels[1] if positive is None else positive
+    return confusion.from_counts(counts, labels, positive=chosen, mode=mode, prevalence=prevalence)
+
+
+def roc_of(model: Model, newdata: Any) -> roc.ROC:
+    rows = _rows(model, newdata, "ROC curve")
+    if not isinstance(rows, LocalRows):
+        raise RglmError("A ROC curve ranks all rows in memory. Give a pandas sample of the data as newdata.")
+    chance = mean_recipe(model, True)(rows.layout)
+    failures, successes = rows.collect(lambda block: _by_class(block.outcome)).T
+    scores = model.fitted_values if newdata is None else rows.collect(chance)
+    return roc.from_counts(scores, successes, failures, model.figures.class_labels)

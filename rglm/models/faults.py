@@ -1,0 +1,59 @@
+"""What a user must be told about a fit, in the words of its warnings and of its summary."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rglm.core.family import Family
+from rglm.core.solution import Solution
+
+_MOST_NAMED = 12
+
+
+def faults_of(solution: Solution, family: Family, names: Sequence[str]) -> list[str]:
+    faults = []
+    if solution.infinite is not None:
+        faults.append(_separation(solution, family, names))
+    elif not solution.converged:
+        advice = (
+            "Simplify the model or try another link." if solution.rescued else "Raise maxit in glm_control()."
+        )
+        faults.append(
+            f"The fit did not converge in {solution.iterations} iterations, so these are not the "
+            f"maximum-likelihood estimates. {advice}"
+        )
+    if solution.boundary:
+        faults.append(
+            f"The maximum lies on the boundary of the means that the {family.link} link allows, so the standard "
+            "errors and tests do not hold. Use confint(), or a link that cannot reach the boundary, "
+            f"such as {'logit' if family.is_binomial else 'log'}."
+        )
+    return faults
+
+
+def _separation(solution: Solution, family: Family, names: Sequence[str]) -> str:
+    assert solution.infinite is not None
+    limits = [
+        f"{name} ({'+Inf' if limit > 0 else '-Inf' if limit < 0 else 'either sign'})"
+        for name, limit in zip(names, solution.infinite, strict=True)
+        if limit != 0
+    ]
+    more = f" and {len(limits) - _MOST_NAMED} more (see fit.infinite)" if len(limits) > _MOST_NAMED else ""
+    way_out = 'Refit with method="firth", or drop' if family.family == "binomial" else "Drop"
+    return (
+        "Separation: some rows are predicted perfectly, so the likelihood has no maximum. "
+        f"Infinite coefficients: {', '.join(limits[:_MOST_NAMED])}{more}. Their printed estimates, standard errors "
+        f"and Wald tests mean nothing; confint() gives their one-sided limits. {way_out} or merge the terms concerned."
+    )
+
+
+def remarks_on(solution: Solution, is_penalised: bool) -> list[str]:
+    """What the summary says of how a sound fit was reached."""
+    if is_penalised:
+        return [
+            "Fitted by Firth's penalised likelihood. Tests and confint() use the penalised likelihood; "
+            "the deviance and AIC are those of the plain likelihood at these estimates."
+        ]
+    if solution.rescued and solution.converged:
+        return ["R's Fisher scoring does not reach this fit; the iterations counted are Newton steps."]
+    return []

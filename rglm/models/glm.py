@@ -1,0 +1,272 @@
+"""Generalised linear models."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Literal, overload
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from rglm.base.labelled import NamedVector
+from rglm.classify.confusion import ConfusionMatrix
+from rglm.classify.roc import ROC
+from rglm.core.control import Control
+from rglm.core.families import FamilyLike, as_family, binomial
+from rglm.core.family import Family
+from rglm.design.formula import Formula
+from rglm.design.specification import specify
+from rglm.models import prediction
+from rglm.models.arguments import as_control, as_start, echo, looks_like_family
+from rglm.models.classifier import confusion_of, roc_of
+from rglm.models.faults import remarks_on
+from rglm.models.glm_summary import GLMSummary
+from rglm.models.model import Model, Settings
+from rglm.models.model_text import glm_text
+from rglm.models.observations import observe
+from rglm.models.prediction import Prediction
+from rglm.support.arguments import match_arg
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+
+__all__ = ["GLM", "glm"]
+
+
+class GLM(Model):
+    """What `glm` returns: R's class "glm". Its attributes are R's components, with underscores for dots.
+
+    >>> from rglm import *
+    >>> fit = glm("am ~ wt", data("mtcars"))
+    >>> round(fit.deviance, 3), fit.df_residual, fit.iter
+    (19.176, 30, 6)
+    """
+
+    kind: ClassVar[Literal["glm", "lm", "negbin"]] = "glm"
+    _function = "glm"
+    _own_arguments: ClassVar[tuple[str, ...]] = ("family", "start", "control", "method")
+
+    @property
+    def aic(self) -> float:
+        return self.AIC()
+
+    @property
+    def iter(self) -> int:
+        return self.solution.iterations
+
+    @property
+    def converged(self) -> bool:
+        return self.solution.converged
+
+    @property
+    def boundary(self) -> bool:
+        """Whether the maximum lies on the boundary of the valid means."""
+        return self.solution.boundary
+
+    @property
+    def method(self) -> str:
+        return self.settings.method
+
+    @property
+    def control(self) -> Control:
+        return self.settings.control
+
+    @property
+    def infinite(self) -> NamedVector:
+        """For each coefficient: 0 if it is finite; under separation Inf, -Inf, or NaN for either sign."""
+        infinite, names = self.solution.infinite, list(self.design.column_names)
+        return NamedVector(np.zeros(len(names)) if infinite is None else infinite.copy(), index=names)
+
+    @property
+    def linear_predictors(self) -> pd.Series[float]:
+        return self._component(self.row_values.predictor)
+
+    def summary(
+        self,
+        dispersion: float | None = None,
+        correlation: bool = False,
+        *,
+        digits: int | None = None,
+        show_residuals: bool = False,
+        signif_stars: bool = True,
+    ) -> GLMSummary:
+        """R's `summary.glm`, with the arguments of its `print` method."""
+        if dispersion is not None and not dispersion > 0:
+            raise RglmError(f"dispersion must be a positive number, not {dispersion!r}.")
+        return GLMSummary(
+            call=self.call,
+            family=self.family,
+            names=self.design.column_names,
+            estimates=self.solution.coefficients.copy(),
+            covariance=self.solution.covariance.matrix,
+            dispersion=dispersion or self.dispersion,
+            dispersion_estimated=dispersion is None and self.family.dispersion is None,
+            deviance=self.deviance,
+            null_deviance=self.null_deviance,
+            df_residual=self.df_residual,
+            df_null=self.df_null,
+            aic=self.aic,
+            iter=self.iter,
+            n_missing=self.figures.n_missing,
+            notes=(*self.faults(), *remarks_on(self.solution, self.is_penalised)),
+            residual_quantiles=self._shown_residuals() if show_residuals else None,
+            digits=digits,
+            correlation=correlation,
+            signif_stars=signif_stars,
+            theta=self._theta_figures(),
+            penalised_tests=self.penalised_tests if self.is_penalised else None,
+        )
+
+    def _theta_figures(self) -> tuple[float, float, float] | None:
+        return None
+
+    @cached_property
+    def penalised_tests(self) -> tuple[Floats, Floats]:
+        """For each coefficient of a Firth fit, the penalised likelihood-ratio statistic and its p-value."""
+        solution = self.solution
+        fitted, statistics = solution.covariance.columns, np.full(len(solution.coefficients), np.nan)
+        for column in fitted:
+            without = self.refit(fitted[fitted != column], start=solution.coefficients)
+            statistics[column] = max(without.objective - solution.objective, 0)
+        return statistics, scipy.special.chdtrc(1, statistics)
+
+    @overload
+    def predict(
+        self,
+        newdata: Any = None,
+        type: Literal["link", "response"] = "link",
+        se_fit: Literal[False] = False,
+    ) -> pd.Series[float]: ...
+    @overload
+    def predict(
+        self,
+        newdata: Any = None,
+        type: str = "link",
+        se_fit: bool = False,
+        dispersion: float | None = None,
+        terms: str | Sequence[str] | None = None,
+    ) -> Any: ...
+    def predict(
+        self,
+        newdata: Any = None,
+        type: str = "link",
+        se_fit: bool = False,
+        dispersion: float | None = None,
+        terms: str | Sequence[str] | None = None,
+    ) -> Any:
+        """R's `predict.glm`: on the scale of the "link" or of the "response", or by "terms"."""
+        scale = match_arg(type, ("link", "response", "terms"), "type")
+        on, dispersion = prediction.Predictor(self, newdata), dispersion or self.dispersion
+        if scale == "terms":
+            return self._predict_terms(on, terms, dispersion if se_fit else None)
+        means = on.series(prediction.mean_recipe(self, scale == "response"))
+        if not se_fit:
+            return means
+        errors = on.series(prediction.error_recipe(self, dispersion, scale == "response"))
+        return Prediction(means, errors, dispersion**0.5)
+
+    def confusion_matrix(
+        self,
+        newdata: Any = None,
+        threshold: float = 0.5,
+        *,
+        positive: object = None,
+        mode: str = "sens_spec",
+        prevalence: float | None = None,
+    ) -> ConfusionMatrix:
+        """Predict the event where its chance is above the threshold. The event is the positive class."""
+        return confusion_of(self, newdata, threshold, positive, mode, prevalence)
+
+    def roc(self, newdata: Any = None) -> ROC:
+        """The ROC curve of the fitted chances. Rows count by their weights."""
+        return roc_of(self, newdata)
+
+    def text(self) -> str:
+        return glm_text(
+            self.call,
+            self.coefficients,
+            df_null=self.df_null,
+            df_residual=self.df_residual,
+            null_deviance=self.null_deviance,
+            deviance=self.deviance,
+            aic=self.aic,
+            n_missing=self.figures.n_missing,
+            notes=self.faults(),
+        )
+
+    def _changed_settings(self, changes: dict[str, Any]) -> Settings:
+        family = as_family(changes.get("family", self.family))
+        control = as_control(changes.get("control", self.control))
+        return Settings(family, control, _checked_method(changes.get("method", self.method), family))
+
+
+def _checked_method(method: str | None, family: Family) -> str:
+    chosen = "glm.fit" if method is None else match_arg(method, ("glm.fit", "firth"), "method")
+    if chosen == "firth" and (family.family != "binomial" or family.is_bounded):
+        raise RglmError(
+            'method="firth" needs the binomial family with a link such as logit, probit, cloglog or cauchit, '
+            f"not {family.family} with the {family.link} link."
+        )
+    return chosen
+
+
+def glm(
+    formula: str | Formula,
+    *data_and_family: Any,
+    data: Any = None,
+    family: FamilyLike | None = None,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str | None = None,
+    start: Any = None,
+    offset: Any = None,
+    control: Control | Mapping[str, Any] | None = None,
+    method: str | None = None,
+    contrasts: Mapping[str, Any] | None = None,
+    maxit: int | None = None,
+    epsilon: float | None = None,
+) -> GLM:
+    """Fit a generalised linear model, as R's `glm`. The family is binomial unless you give another.
+
+    The data and the family follow the formula in either order. The data is a pandas, polars or Dask
+    frame, an Arrow table or a dict; names that it lacks are looked up among your variables. `weights`,
+    `offset` and `subset` are R expressions in strings, or arrays. `method="firth"` gives a binomial
+    model finite estimates under separation.
+
+    Every fit is checked on the exact likelihood. Where R's iteration fails, the true maximum is found.
+
+    >>> from rglm import *
+    >>> fit = glm("default ~ balance + student", data("Default"))
+    >>> coef(fit)
+      (Intercept)       balance    studentYes
+    -10.749495878   0.005738104  -0.714877620
+    """
+    given = {"data": data, "family": family}
+    for value in data_and_family:
+        name = "family" if looks_like_family(value) else "data"
+        if given[name] is not None:
+            raise RglmError(
+                f"glm() was given its {name} twice. After the formula come the data and the family; "
+                "name every other argument, as in weights=."
+            )
+        given[name] = value
+    given["family"] = binomial if given["family"] is None else given["family"]
+    chosen = as_family(given["family"])
+    settings = Settings(
+        chosen, as_control(control, maxit=maxit, epsilon=epsilon), _checked_method(method, chosen)
+    )
+    of_design = {
+        "weights": weights,
+        "subset": subset,
+        "na_action": na_action,
+        "offset": offset,
+        "contrasts": contrasts,
+    }
+    observations = observe(specify(formula, given["data"], **of_design), chosen)
+    first = as_start(start, observations.design.column_names)
+    shown_control = None if settings.control == Control() else settings.control
+    arguments = echo({**given, **of_design, "start": first, "control": shown_control, "method": method})
+    model = GLM.fit(observations, arguments, settings, first)
+    model.warn_of_faults()
+    return model

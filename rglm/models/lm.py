@@ -1,0 +1,151 @@
+"""Linear models: the gaussian case of the same solver, with R's own summary."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from math import nan, sqrt
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from rglm.core.block import Block
+from rglm.core.families import gaussian
+from rglm.design.formula import Formula
+from rglm.design.specification import specify
+from rglm.models import prediction
+from rglm.models.arguments import echo
+from rglm.models.lm_summary import LMSummary
+from rglm.models.model import Model, Settings
+from rglm.models.model_text import lm_text
+from rglm.models.observations import observe
+from rglm.support.arguments import check_level, match_arg
+from rglm.support.conditions import RglmError, warn
+
+__all__ = ["LM", "lm"]
+
+
+class LM(Model):
+    """What `lm` returns: R's class "lm". Its attributes are R's components, with underscores for dots.
+
+    >>> from rglm import *
+    >>> fit = lm("dist ~ speed", data("cars"))
+    >>> fit.rank, fit.df_residual
+    (2, 48)
+    """
+
+    kind: ClassVar[Literal["glm", "lm", "negbin"]] = "lm"
+    _function = "lm"
+
+    @cached_property
+    def explained(self) -> float:
+        """The model's sum of squares. Taking one deviance from another would lose it when it is small."""
+        rows, has_intercept = self.observations.rows, self.design.terms.intercept
+        raw = rows.layout.raw(self.solution.coefficients)
+        if has_intercept:
+            raw[0] = 0
+            raw[0] = (
+                -rows.reduce(lambda block: block.outcome.weighted(block.times(raw)).sum())
+                / self.totals.weight
+            )
+
+        def of_block(block: Block) -> float:
+            return float(block.outcome.weighted(block.times(raw) ** 2).sum())
+
+        return rows.reduce(of_block)
+
+    def summary(
+        self, correlation: bool = False, *, digits: int | None = None, signif_stars: bool = True
+    ) -> LMSummary:
+        """R's `summary.lm`, with the arguments of its `print` method."""
+        df_model, df_residual = self.df_null - self.df_residual, self.df_residual
+        r_squared, adjusted, fstatistic = 0.0, 0.0, None
+        largest = max(abs(self.totals.low), abs(self.totals.high))
+        if df_residual and self.deviance <= 1e-30 * largest**2 * self.totals.weight:
+            warn("The fit is essentially perfect, so its standard errors and tests are only rounding errors.")
+        if df_model:
+            with np.errstate(all="ignore"):
+                explained = np.float64(self.explained)
+                r_squared = float(explained / (explained + self.deviance))
+                fstatistic = float(explained / df_model / self.dispersion), df_model, df_residual
+            adjusted = 1 - (1 - r_squared) * self.df_null / df_residual if df_residual else nan
+        return LMSummary(
+            call=self.call,
+            names=self.design.column_names,
+            estimates=self.solution.coefficients.copy(),
+            covariance=self.solution.covariance.matrix,
+            sigma=sqrt(self.dispersion),
+            df_residual=df_residual,
+            r_squared=r_squared,
+            adj_r_squared=adjusted,
+            fstatistic=fstatistic,
+            weighted=self.totals.weights_vary,
+            residual_quantiles=self._shown_residuals(),
+            n_missing=self.figures.n_missing,
+            digits=digits,
+            correlation=correlation,
+            signif_stars=signif_stars,
+        )
+
+    def predict(
+        self,
+        newdata: Any = None,
+        se_fit: bool = False,
+        *,
+        interval: str = "none",
+        level: float = 0.95,
+        type: str = "response",
+        terms: str | Sequence[str] | None = None,
+    ) -> Any:
+        """R's `predict.lm`. `interval` is "confidence" for the mean, or "prediction" for a new response."""
+        by_terms = match_arg(type, ("response", "link", "terms"), "type") == "terms"
+        interval = match_arg(interval, ("none", "confidence", "prediction"), "interval")
+        on = prediction.Predictor(self, newdata)
+        if by_terms:
+            if interval != "none":
+                raise RglmError('type="terms" has no intervals. Use se_fit=True for the standard errors.')
+            return self._predict_terms(on, terms, self.dispersion if se_fit else None)
+        if interval == "prediction" and newdata is not None and self.totals.has_weights:
+            warn("The model has weights; these prediction intervals are for new responses of weight 1.")
+        fit: Any
+        if interval == "none":
+            fit = on.series(prediction.mean_recipe(self, False))
+        else:
+            recipe = prediction.interval_recipe(self, check_level(level), interval == "prediction")
+            fit = on.frame(recipe, ["fit", "lwr", "upr"])
+        if not se_fit:
+            return fit
+        errors = on.series(prediction.error_recipe(self, self.dispersion, False))
+        return prediction.Prediction(fit, errors, sqrt(self.dispersion), self.df_residual)
+
+    def text(self) -> str:
+        return lm_text(self.call, self.coefficients)
+
+
+def lm(
+    formula: str | Formula,
+    data: Any = None,
+    *,
+    subset: Any = None,
+    weights: Any = None,
+    na_action: str | None = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
+) -> LM:
+    """Fit a linear model by least squares, as R's `lm`. The arguments are those of `glm`.
+
+    >>> from rglm import *
+    >>> coef(lm("dist ~ speed", data("cars")))
+    (Intercept)       speed
+     -17.579095    3.932409
+    """
+    of_design = {
+        "weights": weights,
+        "subset": subset,
+        "na_action": na_action,
+        "offset": offset,
+        "contrasts": contrasts,
+    }
+    settings = Settings(gaussian())
+    observations = observe(specify(formula, data, **of_design), settings.family)
+    return LM.fit(observations, echo({"data": data, **of_design}), settings)

@@ -1,0 +1,358 @@
+"""What `glm`, `lm` and `glm_nb` have in common: a solution on some rows, and R's components of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from math import log, nan
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.labelled import NamedMatrix, NamedVector
+from rglm.base.report import FrozenReport
+from rglm.core.basis import Basis
+from rglm.core.block import Block
+from rglm.core.control import Control
+from rglm.core.family import Family
+from rglm.core.firth import solve_firth
+from rglm.core.row_values import RowValues
+from rglm.core.rows import Rows
+from rglm.core.solution import Solution
+from rglm.core.solve import solve
+from rglm.core.totals import Totals, has_free_scale, log_likelihood, null_deviance, totals_of
+from rglm.design.design import Design
+from rglm.design.formula import Formula
+from rglm.inference.likelihood_value import LogLik
+from rglm.models import prediction
+from rglm.models.arguments import DESIGN_ARGUMENTS, Echo, as_start, echo
+from rglm.models.call import Call
+from rglm.models.diagnostic_methods import DiagnosticMethods
+from rglm.models.faults import faults_of
+from rglm.models.inference_methods import InferenceMethods
+from rglm.models.observations import LocalObservations, observe
+from rglm.models.response import check_values, class_labels
+from rglm.support.arguments import did_you_mean, match_arg
+from rglm.support.arrays import Floats, Ints
+from rglm.support.conditions import RglmError, warn
+
+
+class Settings(NamedTuple):
+    """How a model is fitted."""
+
+    family: Family
+    control: Control = Control()
+    method: str = "glm.fit"
+
+
+class Figures(NamedTuple):
+    """What is known of a fit besides its solution. Nothing here has the length of the data."""
+
+    totals: Totals
+    n_missing: int
+    class_labels: tuple[str, str]
+    centres: Floats
+    null_deviance: float
+    log_likelihood: float
+    pearson: float
+    """The sum of squares from which the dispersion is estimated; NaN where the family fixes it."""
+    theta_error: float = nan
+
+
+def checked_totals(observations: LocalObservations, family: Family) -> Totals:
+    totals = totals_of(observations.rows)
+    check_values(observations.response, family, observations.rows, totals)
+    return totals
+
+
+def solve_columns(
+    rows: Rows, settings: Settings, columns: Ints, held: Floats | None, start: Floats | None, diagnose: bool
+) -> Solution:
+    basis = Basis(rows.layout, columns, held)
+    if settings.method == "firth":
+        return solve_firth(rows, settings.family, basis, start)
+    return solve(rows, settings.family, basis, settings.control, start, diagnose=diagnose)
+
+
+def figures_of(
+    observations: LocalObservations, settings: Settings, totals: Totals, solution: Solution
+) -> Figures:
+    rows, family = observations.rows, settings.family
+    pearson = solution.deviance if family.is_linear else nan
+    if family.dispersion is None and not family.is_linear:
+        pearson = rows.reduce(RowValues(family, solution, rows.layout).pearson_statistic)
+    return Figures(
+        totals,
+        observations.n_missing,
+        class_labels(observations.response),
+        rows.layout.centres,
+        null_deviance(rows, family, totals, settings.control),
+        log_likelihood(rows, family, totals, solution.deviance),
+        pearson,
+    )
+
+
+class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
+    """A fitted model. It is immutable: every table or series that it hands out is the caller's own copy."""
+
+    kind: ClassVar[Literal["glm", "lm", "negbin"]]
+    _function: ClassVar[str]
+    _own_arguments: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(
+        self,
+        design: Design,
+        arguments: Echo,
+        settings: Settings,
+        solution: Solution,
+        figures: Figures,
+        observations: LocalObservations | None,
+    ) -> None:
+        self.design = design
+        self.formula = design.terms.formula
+        self.settings, self.solution, self.figures = settings, solution, figures
+        self._arguments, self._observations = arguments, observations
+
+    @classmethod
+    def fit(
+        cls, observations: LocalObservations, arguments: Echo, settings: Settings, start: Floats | None = None
+    ) -> Self:
+        totals, rows = checked_totals(observations, settings.family), observations.rows
+        solution = solve_columns(rows, settings, np.arange(rows.layout.n_columns), None, start, diagnose=True)
+        figures = figures_of(observations, settings, totals, solution)
+        return cls(observations.design, arguments, settings, solution, figures, observations)
+
+    # R's components
+
+    @property
+    def call(self) -> Call:
+        return Call(self._function, self.design.terms.formula, self._arguments)
+
+    @property
+    def family(self) -> Family:
+        return self.settings.family
+
+    @property
+    def coefficients(self) -> NamedVector:
+        return NamedVector(self.solution.coefficients.copy(), index=list(self.design.column_names))
+
+    @property
+    def deviance(self) -> float:
+        return self.solution.deviance
+
+    @property
+    def null_deviance(self) -> float:
+        return self.figures.null_deviance
+
+    @property
+    def rank(self) -> int:
+        return self.solution.rank
+
+    @property
+    def df_residual(self) -> int:
+        return self.nobs() - self.rank
+
+    @property
+    def df_null(self) -> int:
+        return self.nobs() - self.design.terms.intercept
+
+    @property
+    def xlevels(self) -> dict[str, list[str]]:
+        return {name: list(levels) for name, levels in self.design.xlevels.items()}
+
+    @property
+    def model(self) -> pd.DataFrame:
+        return self.observations.model_frame()
+
+    @property
+    def y(self) -> pd.Series[float]:
+        return self._component(lambda block: block.outcome.y)
+
+    @property
+    def fitted_values(self) -> pd.Series[float]:
+        return self._component(self.row_values.mean)
+
+    @property
+    def residuals(self) -> pd.Series[float]:
+        """The working residuals, as R's `fit$residuals`. The function `residuals` gives the other kinds."""
+        return self._component(self.row_values.working_residuals)
+
+    @property
+    def weights(self) -> pd.Series[float]:
+        """The working weights, as R's `fit$weights`."""
+        return self._component(self.row_values.working_weights)
+
+    @property
+    def prior_weights(self) -> pd.Series[float]:
+        return self._component(lambda block: block.outcome.prior_weights())
+
+    def _component(self, function: Callable[[Block], Floats]) -> pd.Series[float]:
+        return self.observations.series(function, pad=False)
+
+    # R's generics
+
+    def coef(self) -> NamedVector:
+        return self.coefficients
+
+    def nobs(self) -> int:
+        return self.totals.n_used
+
+    def logLik(self) -> LogLik:
+        return LogLik(self.figures.log_likelihood, self.rank + has_free_scale(self.family), self.nobs())
+
+    def AIC(self, k: float = 2) -> float:
+        likelihood = self.logLik()
+        return -2 * likelihood + k * likelihood.df
+
+    def BIC(self) -> float:
+        return self.AIC(k=log(self.nobs()))
+
+    def vcov(self, complete: bool = True) -> NamedMatrix:
+        covariance, names = self.solution.covariance, np.array(self.design.column_names, dtype=object)
+        matrix = np.full((len(names), len(names)), nan)
+        matrix[np.ix_(covariance.columns, covariance.columns)] = self.dispersion * covariance.matrix
+        kept = np.arange(len(names)) if complete else covariance.columns
+        return NamedMatrix(matrix[np.ix_(kept, kept)], index=list(names[kept]), columns=list(names[kept]))
+
+    def fitted(self) -> pd.Series[float]:
+        return self.observations.series(self.row_values.mean)
+
+    def resid(self, type: str | None = None) -> Any:
+        kinds = ("deviance", "pearson", "working", "response", "partial")
+        kind = match_arg(type or ("working" if self.kind == "lm" else "deviance"), kinds, "type")
+        if kind == "partial":
+            terms = self._predict_terms(prediction.Predictor(self, None), None, None)
+            return terms.add(self.resid("working").to_numpy()[:, None])
+        if kind == "deviance" and not self.df_residual:
+            return self.observations.series(lambda block: np.zeros(len(block.outcome.y)))
+        return self.observations.series(getattr(self.row_values, f"{kind}_residuals"))
+
+    def model_matrix(self) -> pd.DataFrame:
+        frame = self.observations.frame(
+            self.observations.rows.layout.columns, self.design.column_names, pad=False
+        )
+        return NamedMatrix(frame) if isinstance(frame, pd.DataFrame) else frame
+
+    def update(self, formula: str | Formula | None = None, **changes: Any) -> Self:
+        """Fit again with another formula, in which '.' is what it was, or with other arguments."""
+        known = (*DESIGN_ARGUMENTS, *self._own_arguments)
+        for name in changes.keys() - known:
+            raise RglmError(f"{self._function}() has no argument {name}.{did_you_mean(name, known)}")
+        of_design = {name: value for name, value in changes.items() if name in DESIGN_ARGUMENTS}
+        new_formula = self.formula if formula is None else self.formula.update(formula)
+        specification = self.observations.specification.changed(formula=new_formula, **of_design)
+        settings = self._changed_settings(changes)
+        observations = observe(specification, settings.family)
+        model = self._fit_again(
+            observations, echo({"start": None, **changes}, self._arguments), settings, changes
+        )
+        model.warn_of_faults()
+        return model
+
+    def _changed_settings(self, changes: dict[str, Any]) -> Settings:
+        return self.settings
+
+    def _fit_again(
+        self, observations: LocalObservations, arguments: Echo, settings: Settings, changes: dict[str, Any]
+    ) -> Self:
+        return self.fit(
+            observations,
+            arguments,
+            settings,
+            as_start(changes.get("start"), observations.design.column_names),
+        )
+
+    def _predict_terms(
+        self, on: prediction.Predictor, terms: str | Sequence[str] | None, dispersion: float | None
+    ) -> Any:
+        """Each term's share of the linear predictor; with a dispersion, their standard errors too."""
+        known = self.design.terms.labels
+        labels = list(known if terms is None else [terms] if isinstance(terms, str) else terms)
+        for label in set(labels) - set(known):
+            raise RglmError(f"The model has no term {label}.{did_you_mean(label, known)}")
+        shares = on.frame(prediction.terms_recipe(self, labels), labels)
+        if isinstance(shares, pd.DataFrame):
+            shares.attrs["constant"] = float(
+                prediction.term_means(self) @ np.nan_to_num(self.solution.coefficients)
+            )
+        if dispersion is None:
+            return shares
+        errors = on.frame(prediction.term_errors_recipe(self, labels, dispersion), labels)
+        return prediction.Prediction(
+            shares, errors, dispersion**0.5, self.df_residual if self.kind == "lm" else None
+        )
+
+    def _shown_residuals(self) -> Floats | NamedVector | None:
+        """What a summary shows of the residuals: all of them when there are few degrees of freedom."""
+        if self._observations is None:
+            return None
+        if self.df_residual > 5:
+            return self._observations.quartiles(self.row_values.deviance_residuals)
+        residuals = self._observations.series(self.row_values.deviance_residuals, pad=False) * bool(
+            self.df_residual
+        )
+        # R's rows are numbered from 1.
+        is_numbered = residuals.index.dtype.kind == "i"
+        return NamedVector(
+            residuals.to_numpy(), index=residuals.index + 1 if is_numbered else residuals.index
+        )
+
+    # What inference needs
+
+    @property
+    def is_penalised(self) -> bool:
+        return self.settings.method == "firth"
+
+    @property
+    def totals(self) -> Totals:
+        return self.figures.totals
+
+    @property
+    def centres(self) -> Floats:
+        return self.figures.centres
+
+    @property
+    def dispersion(self) -> float:
+        if self.family.dispersion is not None:
+            return self.family.dispersion
+        return self.figures.pearson / self.df_residual if self.df_residual else nan
+
+    @property
+    def observations(self) -> LocalObservations:
+        if self._observations is None:
+            raise RglmError(
+                "This needs the rows that the model was fitted on, and a saved model holds none. "
+                "Give newdata where the function takes it, or fit the model again."
+            )
+        return self._observations
+
+    @property
+    def row_values(self) -> RowValues:
+        return RowValues(self.family, self.solution, self.observations.rows.layout)
+
+    @cached_property
+    def column_facts(self) -> prediction.ColumnFacts:
+        return prediction.column_facts(self.observations.rows, self.rank < len(self.design.column_names))
+
+    def refit(
+        self,
+        columns: Ints,
+        *,
+        held: Floats | None = None,
+        start: Floats | None = None,
+        diagnose: bool = False,
+    ) -> Solution:
+        quiet = self.settings._replace(control=self.settings.control._replace(trace=False))
+        return solve_columns(self.observations.rows, quiet, columns, held, start, diagnose)
+
+    def with_formula(self, formula: Formula) -> Self:
+        observations = self.observations.on_same_rows(formula, self.family)
+        return self._fit_again(observations, echo({"start": None}, self._arguments), self.settings, {})
+
+    def faults(self) -> list[str]:
+        return faults_of(self.solution, self.family, self.design.column_names)
+
+    def warn_of_faults(self) -> None:
+        for fault in self.faults():
+            warn(fault)

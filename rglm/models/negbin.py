@@ -1,0 +1,119 @@
+"""Negative binomial models whose theta is estimated."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import inf
+from typing import Any, ClassVar, Literal, Self
+
+from rglm.core.control import Control
+from rglm.core.families import NegativeBinomialFamily, negative_binomial
+from rglm.core.links import Link
+from rglm.core.theta import solve_with_theta
+from rglm.design.formula import Formula
+from rglm.design.specification import specify
+from rglm.inference.likelihood_value import LogLik
+from rglm.models.arguments import Echo, as_control, as_start, echo
+from rglm.models.call import Call
+from rglm.models.glm import GLM
+from rglm.models.model import Settings, checked_totals, figures_of
+from rglm.models.observations import LocalObservations, observe
+from rglm.support.arrays import Floats
+
+__all__ = ["NegativeBinomial", "glm_nb"]
+
+
+class NegativeBinomial(GLM):
+    """What `glm_nb` returns: MASS's class "negbin". It is a `GLM` with `theta`, `SE_theta` and `twologlik`.
+
+    >>> from rglm import *
+    >>> round(glm_nb("Days ~ Eth", data("quine")).SE_theta, 3)
+    0.143
+    """
+
+    kind: ClassVar[Literal["glm", "lm", "negbin"]] = "negbin"
+    _function = "glm.nb"
+    _own_arguments = ("link", "start", "control")
+
+    @classmethod
+    def fit(
+        cls, observations: LocalObservations, arguments: Echo, settings: Settings, start: Floats | None = None
+    ) -> Self:
+        totals = checked_totals(observations, settings.family)
+        link = settings.family.link_functions
+        family, theta, solution = solve_with_theta(observations.rows, link, settings.control, start)
+        settings = settings._replace(family=family)
+        figures = figures_of(observations, settings, totals, solution)._replace(
+            theta_error=theta.standard_error
+        )
+        return cls(observations.design, arguments, settings, solution, figures, observations)
+
+    @property
+    def theta(self) -> float:
+        assert isinstance(self.family, NegativeBinomialFamily)
+        return self.family.theta
+
+    @property
+    def SE_theta(self) -> float:
+        return self.figures.theta_error
+
+    @property
+    def twologlik(self) -> float:
+        return 2 * self.figures.log_likelihood
+
+    @property
+    def call(self) -> Call:
+        added = ("init.theta", f"{self.theta:.10g}"), ("link", self.family.link)
+        return Call(self._function, self.formula, (*self._arguments, *added))
+
+    def logLik(self) -> LogLik:
+        return LogLik(self.figures.log_likelihood, self.rank + 1, self.nobs())
+
+    def faults(self) -> list[str]:
+        no_theta = (
+            "The counts are no more spread than Poisson counts, so theta is infinite. Use family=poisson."
+        )
+        return super().faults() + [no_theta] * (self.SE_theta == inf)
+
+    def _theta_figures(self) -> tuple[float, float, float]:
+        return self.theta, self.SE_theta, self.twologlik
+
+    def _changed_settings(self, changes: dict[str, Any]) -> Settings:
+        family = negative_binomial(self.theta, changes.get("link", self.family.link_functions))
+        return Settings(family, as_control(changes.get("control", self.control)))
+
+
+def glm_nb(
+    formula: str | Formula,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str | None = None,
+    start: Any = None,
+    offset: Any = None,
+    control: Control | Mapping[str, Any] | None = None,
+    contrasts: Mapping[str, Any] | None = None,
+    link: str | Link = "log",
+) -> NegativeBinomial:
+    """Fit a negative binomial model and its theta, as MASS's `glm.nb`. The arguments are those of `glm`.
+
+    >>> from rglm import *
+    >>> round(glm_nb("Days ~ Eth + Sex + Age + Lrn", data("quine")).theta, 4)
+    1.2749
+    """
+    of_design = {
+        "weights": weights,
+        "subset": subset,
+        "na_action": na_action,
+        "offset": offset,
+        "contrasts": contrasts,
+    }
+    settings = Settings(negative_binomial(1, link), as_control(control))
+    observations = observe(specify(formula, data, **of_design), settings.family)
+    first = as_start(start, observations.design.column_names)
+    model = NegativeBinomial.fit(
+        observations, echo({"data": data, **of_design, "start": first}), settings, first
+    )
+    model.warn_of_faults()
+    return model

@@ -1,0 +1,85 @@
+"""The rows of a model that was fitted in memory, with what is needed to build others on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rglm.core.block import Block
+from rglm.core.family import Family
+from rglm.core.rows import LocalRows
+from rglm.design.formula import Formula
+from rglm.design.frame import build, model_frame, raw_variables
+from rglm.design.specification import Specification
+from rglm.models.response import check_kind, outcome_of
+from rglm.support.arrays import Floats
+
+
+class LocalObservations:
+    def __init__(self, specification: Specification, family: Family) -> None:
+        frame = build(specification)
+        response = check_kind(frame.response, family)
+        self.specification = specification
+        self.design = frame.design
+        self.selection = frame.selection
+        self.n_missing = frame.selection.n_missing
+        self.rows = LocalRows(frame.matrix, outcome_of(response, frame.weights, frame.offset))
+        self.response = response._replace(values=response.values[:0].copy())
+
+    def on_same_rows(self, formula: Formula, family: Family) -> LocalObservations:
+        return LocalObservations(self.specification.changed(formula=formula).on_rows(self.selection), family)
+
+    def series(self, function: Callable[[Block], Floats], *, pad: bool = True) -> pd.Series[float]:
+        series = pd.Series(self.rows.collect(function), index=self.selection.index, copy=False)
+        return self.selection.pad(series) if pad else series
+
+    def frame(
+        self, function: Callable[[Block], Floats], columns: Sequence[str], *, pad: bool = True
+    ) -> pd.DataFrame:
+        frame = pd.DataFrame(self.rows.collect(function), self.selection.index, list(columns), copy=False)
+        return self.selection.pad(frame) if pad else frame
+
+    def has_rows_of(self, other: Any) -> bool:
+        if not isinstance(other, LocalObservations) or self.rows.n_rows != other.rows.n_rows:
+            return False
+        ours, theirs = (
+            self.frame(_response_and_weights, "yw", pad=False),
+            other.frame(_response_and_weights, "yw", pad=False),
+        )
+        if not ours.index.equals(theirs.index):
+            if ours.index.is_unique and theirs.index.is_unique and ours.index.isin(theirs.index).all():
+                theirs = theirs.loc[ours.index]
+            elif not (self._was_renumbered(other) or other._was_renumbered(self)):
+                return False
+        return bool(np.allclose(ours, theirs, rtol=1e-12, atol=0))
+
+    def _was_renumbered(self, other: LocalObservations) -> bool:
+        """Whether these are the other's rows after `reset_index`: the predictors that both have must agree."""
+        if not self.selection.index.equals(pd.RangeIndex(self.rows.n_rows)):
+            return False
+        ours, theirs = self.variables(), other.variables().reset_index(drop=True)
+        return all(ours[name].equals(theirs[name]) for name in ours.columns.intersection(theirs.columns))
+
+    def variables(self) -> pd.DataFrame:
+        return raw_variables(self.specification, self.design, self.selection)
+
+    def model_frame(self) -> pd.DataFrame:
+        return model_frame(self.specification, self.design, self.selection)
+
+    def evaluate(self, expression: str) -> pd.Series[Any]:
+        return self.specification.evaluate(expression, self.selection)
+
+    def quartiles(self, function: Callable[[Block], Floats]) -> Floats | None:
+        """The extremes and quartiles of the function's values."""
+        return np.asarray(np.quantile(self.rows.collect(function), [0, 0.25, 0.5, 0.75, 1]))
+
+
+def _response_and_weights(block: Block) -> Floats:
+    return np.column_stack([block.outcome.y, block.outcome.prior_weights()])
+
+
+def observe(specification: Specification, family: Family) -> LocalObservations:
+    return LocalObservations(specification, family)

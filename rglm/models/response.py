@@ -1,0 +1,136 @@
+"""Turning a model frame's response into numbers that suit the family, or saying why it does not."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rglm.core.block import Block, Outcome
+from rglm.core.family import Family
+from rglm.core.rows import Rows
+from rglm.core.totals import Totals
+from rglm.design.frame import Response
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError, warn
+
+_SHOWN_LEVELS = 6
+
+
+def _listed(levels: tuple[str, ...]) -> str:
+    return ", ".join(f"'{level}'" for level in levels[:_SHOWN_LEVELS]) + ", ..." * (
+        len(levels) > _SHOWN_LEVELS
+    )
+
+
+def check_kind(response: Response | None, family: Family) -> Response:
+    """Refuse a response that the family cannot take, whatever its values."""
+    if response is None:
+        raise RglmError('The formula has no response. Name it on the left of the ~, as in "y ~ x".')
+    name, levels = response.name, tuple(response.levels or ())
+    width = response.values.shape[1] if response.values.ndim == 2 else 1
+    if width > 1 + family.is_binomial:
+        raise RglmError(
+            f"The response {name} has {width} columns. A model takes one, or for the binomial family "
+            "cbind(successes, failures); fit each response by itself."
+        )
+    if response.kind in ("factor", "text") and not family.is_binomial:
+        raise RglmError(
+            f"The response {name} is not numeric: its values are {_listed(levels)}. The {family.family} family "
+            "needs numbers. Convert the column; or use glm() with family=binomial for two classes, "
+            "multinom() for more."
+        )
+    if response.kind == "text" and len(levels) > 2:
+        raise RglmError(
+            f"The response {name} has {len(levels)} different values ({_listed(levels)}), but a binomial "
+            f"response has two. Correct any misspelt ones, name the event as in {name} == '{levels[-1]}', "
+            "or use multinom()."
+        )
+    if len(levels) > 2:
+        warn(
+            f"The response {name} has {len(levels)} levels. As in R, the first ('{levels[0]}') counts as "
+            "failure and all others as success. multinom() models each level."
+        )
+    return response
+
+
+def outcome_of(response: Response, weights: Floats | None, offset: Floats | None) -> Outcome:
+    values = response.values
+    if response.kind in ("factor", "text"):
+        return Outcome((values > 0).astype(float), weights, offset)
+    if values.ndim == 1 or values.shape[1] == 1:
+        return Outcome(values.reshape(-1), weights, offset)
+    if (values < 0).any():
+        raise RglmError(
+            f"The response {response.name} has negative counts. Its columns are successes and failures: "
+            "write cbind(successes, total - successes)."
+        )
+    trials = values.sum(axis=1)
+    y = np.divide(values[:, 0], trials, out=np.zeros(len(trials)), where=trials > 0)
+    return Outcome(y, trials if weights is None else trials * weights, offset, trials)
+
+
+def class_labels(response: Response) -> tuple[str, str]:
+    """What a binomial response calls a failure and a success."""
+    levels = tuple(response.levels or ())
+    if len(levels) > 1:
+        return levels[0], levels[1] if len(levels) == 2 else f"not {levels[0]}"
+    return ("FALSE", "TRUE") if response.kind == "logical" else ("0", "1")
+
+
+def check_values(response: Response, family: Family, rows: Rows, totals: Totals) -> None:
+    """Refuse values outside the family's range, and warn of counts that are not whole."""
+    if not totals.n_used:
+        raise RglmError("No observations are left to fit: every row has a weight of zero, or no trials.")
+    _check_range(response.name, family, totals)
+    at_an_end = totals.low == totals.high and totals.low in family.variance_functions.mean_range
+    if at_an_end and (rows.layout.intercept or response.levels):
+        value = class_labels(response)[int(totals.low)] if not response.levels else None
+        raise RglmError(
+            f"The response {response.name} has only one value{f' ({value})' if value else ''} in the rows used, "
+            "so there is nothing to model. Check its coding, the subset, and the rows dropped for missing values."
+        )
+    if family.family == "binomial" and (totals.has_weights or not totals.is_binary):
+        if rows.reduce(_has_fractional_successes, max):
+            warn(
+                f"The response {response.name} has non-integer numbers of successes. For proportions give the "
+                "numbers of trials as weights; for survey weights or fractions use family=quasibinomial."
+            )
+    elif family.family == "poisson" and rows.reduce(_has_fractional_counts, max):
+        warn(
+            f"The response {response.name} has non-integer values, so the Poisson model has no AIC. "
+            "Use family=quasipoisson, or model the counts with an offset."
+        )
+
+
+def _check_range(name: str, family: Family, totals: Totals) -> None:
+    low, high = family.variance_functions.mean_range
+    found = f"{name} runs from {totals.low:g} to {totals.high:g}"
+    if family.is_binomial and (totals.low < 0 or totals.high > 1):
+        recode = f"If it codes two classes, write factor({name}) or {name} == {totals.high:g}. "
+        raise RglmError(
+            f"The {family.family} family needs 0 <= y <= 1, but {found}. "
+            + recode * (totals.high - totals.low in (1, 2))
+            + "glm() is binomial unless told otherwise: for measurements give family=gaussian or use lm(), "
+            "for counts family=poisson, for successes out of trials cbind(successes, failures)."
+        )
+    needs_positive = family.family == "Gamma" or family.variance_functions.name == "mu^3"
+    if needs_positive and totals.low <= 0:
+        raise RglmError(
+            f"The {family.family} family allows no zero or negative values, but {found}. Correct or leave out "
+            "those rows, or use family=quasipoisson, which allows zeros."
+        )
+    if totals.low < low or totals.high > high:
+        refused = "negative values" if (low, high) == (0, np.inf) else f"values outside {low:g} to {high:g}"
+        raise RglmError(
+            f"The {family.family} family allows no {refused}, but {found}. Correct or leave out those rows, "
+            "or use family=gaussian."
+        )
+
+
+def _has_fractional_successes(block: Block) -> bool:
+    successes = block.outcome.y * block.outcome.counts()
+    return bool((abs(successes - np.rint(successes)) > 1e-3).any())
+
+
+def _has_fractional_counts(block: Block) -> bool:
+    y = block.outcome.y
+    return bool((abs(y - np.rint(y)) > 1e-7 * np.maximum(y, 1)).any())
