@@ -98,8 +98,8 @@ class _Expander:
             return self.power(node, adding)
         if first in ("|", "||") and not any(_is_condition(operand) for operand in node.operands):
             raise RglmError(
-                f"{brief(node)} looks like a random effect, and rglm fits no mixed models. For a fixed effect, "
-                "add the group as a factor; for a logical 'or', write I(a | b)."
+                f"{brief(node)} looks like a random effect, and rglm fits no mixed models. For a fixed "
+                "effect, add the group as a factor; for a logical 'or', write I(a | b)."
             )
         if not set(node.operators) <= {"*", "/", ":", "%in%"}:
             return OrderedSet([self.variable(node)])
@@ -108,7 +108,8 @@ class _Expander:
             right = self.expand(operand, adding)
             if not terms or (not right and operator == ":"):
                 raise RglmError(
-                    f"In {brief(node)}, one side of {operator} has no terms. For arithmetic, write I({brief(node)})."
+                    f"In {brief(node)}, one side of {operator} has no terms. For arithmetic, write "
+                    f"I({brief(node)})."
                 )
             terms = self.combine(terms, operator, right, node)
         return terms

@@ -66,8 +66,8 @@ def fit_to(contrast: Contrast, levels: tuple[str, ...]) -> Contrast:
         limit = {"contr.poly": MAX_POLYNOMIAL_LEVELS, "contr.helmert": _MAX_HELMERT_LEVELS}.get(contrast)
         if limit and len(levels) > limit:
             raise RglmError(
-                f"{contrast} codes at most {limit:,} levels, not {len(levels):,}. Make it an unordered factor "
-                "with treatment contrasts."
+                f"{contrast} codes at most {limit:,} levels, not {len(levels):,}. Make it an unordered "
+                "factor with treatment contrasts."
             )
         return contrast
     matrix = contrast.matrix

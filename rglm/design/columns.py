@@ -92,8 +92,9 @@ class Columns:
         if count > MAX_COLUMNS:
             widest = self.widths.index(max(self.widths))
             raise RglmError(
-                f"The model would have {count:,} columns, and the limit is {MAX_COLUMNS:,}. Its widest term is "
-                f"{self.terms.labels[widest]}, with {self.widths[widest]:,}: leave terms out, or merge levels."
+                f"The model would have {count:,} columns, and the limit is {MAX_COLUMNS:,}. Its widest term "
+                f"is {self.terms.labels[widest]}, with {self.widths[widest]:,}: leave terms out, or merge "
+                "levels."
             )
         for label, parts in zip(self.terms.labels, self.parts, strict=True):
             if len(parts) > 1 and math.prod(part.levels or 1 for part in parts) > MAX_COMBINATIONS:

@@ -17,15 +17,15 @@ from rglm.design.replay import Replay
 from rglm.design.table import Table, as_table
 from rglm.design.terms import Terms
 from rglm.design.variable import Variable
-from rglm.design.vector import Vector
+from rglm.design.vector import Vector, missing_rows
 from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.conditions import RglmError, warn
 
 
 class Response(NamedTuple):
-    """`kind` is numeric, logical, factor, text or matrix. For a factor or text, `values` are codes into `levels`.
+    """`kind` is numeric, logical, factor, text or matrix.
 
-    The `levels` of a matrix are the names of its columns.
+    For a factor or text, `values` are codes into `levels`. A matrix's `levels` name its columns.
     """
 
     name: str
@@ -54,13 +54,6 @@ class NewRows(NamedTuple):
         return spread
 
 
-def missing_rows(vector: Vector) -> Bools | None:
-    """Which rows have a missing value; None, after one quick pass, if all the values are finite."""
-    if vector.data.min(initial=0) == 0 if vector.is_coded else np.isfinite(np.add.reduce(vector.data, None)):
-        return None
-    return vector.missing() if vector.data.ndim == 1 else np.asarray(vector.missing().any(axis=1))
-
-
 def plain_name(node: Node, text: str) -> str:
     """A variable's name in a model frame, where a bare name needs no backticks."""
     return node.name if isinstance(node, Name) else text
@@ -69,8 +62,8 @@ def plain_name(node: Node, text: str) -> str:
 class Design:
     """`variables` are the response and predictors, by their position in the terms.
 
-    `offsets` and `weights` are frozen expressions; an offset that new rows cannot supply is None. `kinds` says
-    what each column that these read was in the fit. Nothing here is of row length.
+    `offsets` and `weights` are frozen expressions; an offset that new rows cannot supply is None. `kinds`
+    says what each column that these read was in the fit. Nothing here is of row length.
     """
 
     def __init__(
@@ -148,7 +141,7 @@ class Design:
         if variable.expression is None:
             raise RglmError(
                 f"newdata cannot supply {name}, which is not worked out row by row from columns. Make it a "
-                'column of the data, and fit again with bare names, as in "y ~ x" with data=d, not "d$y ~ d$x".'
+                'column of the data, and fit again with bare names: "y ~ x" with data=d, not "d$y ~ d$x".'
             )
         return replay.variable(variable, name)
 

@@ -46,8 +46,11 @@ _R_NAMES = {
 _R_NAMES |= {"where": "ifelse", "if_else": "ifelse", "minimum": "pmin", "maximum": "pmax", "isnan": "is.na"}
 
 
-class Located(RglmError):
-    """An error that already names its expression."""
+def located(message: str) -> RglmError:
+    """An error that names its own subject, so that no enclosing expression is added to it."""
+    error = RglmError(message)
+    vars(error)["is_located"] = True
+    return error
 
 
 @contextmanager
@@ -60,9 +63,9 @@ def about(subject: Node | str) -> Iterator[None]:
 
 
 def _locate(error: RglmError, subject: Node | str) -> RglmError:
-    if isinstance(error, Located):
+    if hasattr(error, "is_located"):
         return error
-    return Located(f"In {subject if isinstance(subject, str) else brief(subject)}: {error}")
+    return located(f"In {subject if isinstance(subject, str) else brief(subject)}: {error}")
 
 
 def _function(name: str) -> Function:
@@ -72,7 +75,7 @@ def _function(name: str) -> Function:
     last = bare.rpartition(".")[2] if bare.startswith(("np.", "numpy.", "math.", "pd.")) else bare
     hint = did_you_mean(_R_NAMES.get(last, last), (known for known in FUNCTIONS if known[0].isalpha()))
     hint = f" {_FUNCTION_HINTS[bare]}" if bare in _FUNCTION_HINTS else hint
-    raise Located(
+    raise located(
         f"'{name}' is not among the R functions that a formula can use.{hint} Anything else can be computed "
         "in Python and added to the data as a column."
     )
@@ -123,7 +126,7 @@ class Evaluator:
             elif name in BUILT_IN:
                 return constant(BUILT_IN[name])
             else:
-                raise Located(self.not_found(name))
+                raise located(self.not_found(name))
         return self.read[name]
 
     def not_found(self, name: str) -> str:

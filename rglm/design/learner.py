@@ -4,7 +4,7 @@ Each value carries the expression that makes it again from new rows. In that exp
 such as `mean(x)`, has become a constant, and `poly(x, 2)` has become `.poly(x, ...)` with its coefficients.
 
 A function's annotations say how it takes its arguments: `Vector` row by row, `Fixed` as a constant of any
-length, `bool`, `int`, `float` and `str` as single constants. One that returns a `Value` does its own freezing.
+length, `bool`, `int`, `float` and `str` as single constants. One that returns a `Value` freezes itself.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ Function: TypeAlias = Callable[..., Any]
 
 
 class Value(NamedTuple):
-    """`node` is None for a constant, and for anything else that does not follow row by row from the columns."""
+    """`node` is None for a constant, and for all else that does not follow row by row from columns."""
 
     vector: Vector
     node: Node | None = None
@@ -70,7 +70,7 @@ def _spelling(parameter: str) -> str:
 
 
 def _match(signature: _Signature, names: list[str | None]) -> list[str | None]:
-    """The parameter that each argument fills, or None for `...`: by name, by abbreviation, then by position."""
+    """The parameter that each argument fills, or None for `...`: by name, abbreviation or position."""
     spelled = {_spelling(parameter): parameter for parameter in signature.roles}
     exact = {spelled.get(_spelling(name)) for name in names if name}
     filled: list[str | None] = []
@@ -131,8 +131,8 @@ def _node(name: str, arguments: list[Argument]) -> Node:
 def check_cells(rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:
         raise RglmError(
-            f"{rows:,} rows of {columns:,} computed columns would take {rows * columns * 8e-9:,.0f} GB, and the "
-            f"limit is {MAX_CELLS * 8e-9:.0f} GB. Use fewer terms, or a Dask frame with smaller partitions."
+            f"{rows:,} rows of {columns:,} computed columns need {rows * columns * 8e-9:,.0f} GB, and "
+            f"the limit is {MAX_CELLS * 8e-9:.0f} GB. Use fewer terms, or a Dask frame of small partitions."
         )
 
 
@@ -205,8 +205,8 @@ class Learner:
 
     def refuse_lengths(self, sizes: list[int]) -> None:
         raise RglmError(
-            f"the lengths {sizes[0]} and {sizes[-1]} differ, and only a single value is recycled. To test against "
-            "several values, use %in%."
+            f"the lengths {sizes[0]} and {sizes[-1]} differ, and only a single value is recycled. To test "
+            "against several values, use %in%."
         )
 
     def _convert(self, value: Value, role: str, size: int, parameter: str | None) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 Scalar: TypeAlias = float | str | bool | None
@@ -13,7 +13,7 @@ class Name(NamedTuple):
 
 
 class Literal(NamedTuple):
-    """A constant, or a tuple for a vector of them; None is NA. `text` is its spelling, where that is fixed."""
+    """A constant, or a tuple for a vector of them; None is NA. `text` is any fixed spelling."""
 
     value: Scalar | tuple[Scalar, ...]
     text: str = ""
@@ -77,16 +77,18 @@ def join(left: Node, operator: str, right: Node) -> Chain:
     return Chain((operator,), (left, right))
 
 
+def children(node: Node) -> Sequence[Node]:
+    """The operands or arguments, but not the field after `$`."""
+    if isinstance(node, Call):
+        return [argument.value for argument in node.arguments[: 1 if node.function == "$" else None]]
+    if isinstance(node, Chain):
+        return node.operands
+    return [node.operand] if isinstance(node, Unary) else []
+
+
 def names_in(node: Node) -> Iterator[str]:
     """The variables that an expression reads, with repeats."""
-    if isinstance(node, Name):
-        if node.name:
-            yield node.name
-    elif isinstance(node, Unary):
-        yield from names_in(node.operand)
-    elif isinstance(node, Chain):
-        for operand in node.operands:
-            yield from names_in(operand)
-    elif isinstance(node, Call):
-        for argument in node.arguments[: 1 if node.function == "$" else None]:
-            yield from names_in(argument.value)
+    if isinstance(node, Name) and node.name:
+        yield node.name
+    for child in children(node):
+        yield from names_in(child)

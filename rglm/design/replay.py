@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rglm.design.evaluate import Evaluator, Located, about
+from rglm.design.evaluate import Evaluator, about, located
 from rglm.design.learner import Learner, Value
 from rglm.design.nodes import NULL, Argument, Call, Name, Node
 from rglm.design.summaries import Summary
@@ -32,9 +32,7 @@ def _conform(vector: Vector, kind: str) -> Vector:
         return vector
     if vector.missing().all():
         is_coded = kind in ("text", "factor")
-        return Vector(
-            "text" if is_coded else kind.split()[-1], np.full(vector.size, -1 if is_coded else np.nan)
-        )
+        return Vector(kind.split()[-1], np.full(vector.size, -1 if is_coded else np.nan))
     if kind in ("text", "factor"):
         return as_text(vector) if vector.is_coded else vector
     if (kind, given) == ("numeric", "logical"):
@@ -71,13 +69,14 @@ class Replay(Evaluator):
         return super().locate(error, node) if isinstance(node, Name) else error
 
     def column(self, name: str) -> Vector:
-        return _conform(super().column(name), self.kinds[name])
+        vector = super().column(name)
+        return _conform(vector, self.kinds[name]) if name in self.kinds else vector
 
     def name(self, node: Name) -> Value:
         if node.name not in self.table:
             hint = did_you_mean(node.name, (name for name in self.table.names if name not in self.kinds))
             hint = hint.replace("Did you mean", "Should it be renamed from")
-            raise Located(f"newdata has no column '{node.name}', which the model needs.{hint}")
+            raise located(f"newdata has no column '{node.name}', which the model needs.{hint}")
         return super().name(node)
 
     def call(self, node: Call) -> Value:

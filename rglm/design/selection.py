@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from rglm.design.evaluate import about
+from rglm.design.functions.reductions import positions_of
+from rglm.design.learner import Value, literal
+from rglm.design.terms import Terms
+from rglm.design.vector import missing_rows
 from rglm.support.arrays import Bools, Ints
+from rglm.support.conditions import RglmError
 
+Key = int | str  # a variable's position in the terms, or the name of an argument
 Rows = TypeVar("Rows", pd.Series, pd.DataFrame)
 
 
 class Selection(NamedTuple):
     """`positions` are rows of the data, or None for all of them, and `index` has their labels.
 
-    Under na.exclude, `offered` has the labels before rows with missing values went, and `kept` marks the others.
+    Under na.exclude, `offered` has the labels before incomplete rows went, and `kept` marks the others.
     """
 
     positions: Ints | None
@@ -30,3 +38,101 @@ class Selection(NamedTuple):
             return rows
         by_position = rows.set_axis(np.flatnonzero(self.kept))
         return by_position.reindex(range(len(self.kept))).set_axis(self.offered)
+
+
+def label_of(key: Key, terms: Terms) -> str:
+    return key if isinstance(key, str) else terms.names[key]
+
+
+def checked_lengths(values: Mapping[Key, Value], terms: Terms, size: int) -> dict[Key, Value]:
+    """All but the subset, of one length, with weights and offsets that are numbers."""
+    checked = {key: value for key, value in values.items() if key != "subset"}
+    for key in ("weights", "offset", *terms.offset_members):
+        if key in checked:
+            vector, node, _ = checked[key]
+            with about(label_of(key, terms)):
+                if vector.numbers().ndim != 1:
+                    raise RglmError("one column is needed, but this is a matrix.")
+            if node is None and vector.size == 1:
+                checked[key] = Value(vector.holding(np.full(size, vector.numbers()[0])), literal(vector))
+    for key, value in checked.items():
+        if value.vector.size != size:
+            first = terms.names[0] if terms.names else "the data"
+            raise RglmError(
+                f"The lengths differ: {first} has {size:,} values and {label_of(key, terms)} has "
+                f"{value.vector.size:,}."
+            )
+    return checked
+
+
+def take_rows(value: Value, positions: Ints) -> Value:
+    vector = value.vector
+    return Value(vector.holding(vector.data[positions]), value.node, value.contrast)
+
+
+def _refuse_missing(name: str, count: int, na_action: str, rows: Selection | None) -> None:
+    if rows is not None:
+        raise RglmError(
+            f"{name} has missing values in {count:,} of the rows that the model was fitted on, so the two "
+            "models could not be compared. Drop those rows from the data, and fit again."
+        )
+    if na_action in ("na.fail", "na.pass"):
+        raise RglmError(f'{name} has missing values in {count:,} rows, and na_action is "{na_action}".')
+
+
+def choose_rows(
+    values: Mapping[Key, Value], terms: Terms, index: pd.Index, na_action: str, rows: Selection | None
+) -> tuple[dict[Key, Value], Selection, dict[str, int]]:
+    """The values on the rows to fit, those rows, and how many missing values each variable had.
+
+    `rows` are those of an earlier fit, which must be kept exactly.
+    """
+    chosen = checked_lengths(values, terms, len(index))
+    positions = None if rows is None else rows.positions
+    if rows is None and "subset" in values:
+        with about("subset"):
+            positions = positions_of(values["subset"].vector, len(index))
+    suspects = {key: found for key, v in chosen.items() if (found := missing_rows(v.vector)) is not None}
+    offered = slice(None) if positions is None else positions
+    flags = {label_of(key, terms): found[offered] for key, found in suspects.items()}
+    if positions is not None:
+        flags["subset"], index = positions < 0, index[positions]
+    counts = {name: count for name, found in flags.items() if (count := int(np.count_nonzero(found)))}
+    for name, count in counts.items():
+        _refuse_missing(name, count, na_action, rows)
+    selection = rows or Selection(positions, index)
+    if counts:
+        kept = ~np.any(list(flags.values()), axis=0)
+        positions = np.flatnonzero(kept) if positions is None else positions[kept]
+        padding = (index, kept) if na_action == "na.exclude" else (None, None)
+        selection = Selection(positions, index[kept], len(kept) - len(positions), *padding)
+    chosen = {key: value for key, value in chosen.items() if isinstance(key, str) or key in terms.used}
+    if positions is not None:
+        chosen = {key: take_rows(value, positions) for key, value in chosen.items()}
+    _check_values(chosen, [key for key in suspects if key in chosen], terms, selection.index)
+    return chosen, selection, counts
+
+
+def _check_values(
+    values: Mapping[Key, Value], suspects: Sequence[Key], terms: Terms, index: pd.Index
+) -> None:
+    for key in suspects:
+        infinite = np.nonzero(np.isinf(values[key].vector.data))[0]
+        if len(infinite):
+            raise RglmError(
+                f"{label_of(key, terms)} has infinite values (Inf), first in the row labelled "
+                f"{index[infinite[0]]}. Leave those rows out with subset=, or change the values."
+            )
+    if "weights" in values and (negative := np.flatnonzero(values["weights"].vector.data < 0)).size:
+        raise RglmError(f"weights must not be negative, as in the row labelled {index[negative[0]]}.")
+
+
+def check_some_rows(n_rows: int, counts: Mapping[str, int], has_subset: bool) -> None:
+    if n_rows:
+        return
+    if counts:
+        worst = max(counts, key=counts.__getitem__)
+        reason = f"every row has a missing value, and {worst} is missing in {counts[worst]:,}"
+    else:
+        reason = "the subset leaves none" if has_subset else "the data has none"
+    raise RglmError(f"There are no rows to fit: {reason}.")

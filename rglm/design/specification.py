@@ -58,7 +58,7 @@ class Specification:
     arguments: Mapping[str, RowArgument]
     na_action: str
     contrasts: Mapping[str, Contrast]
-    rows: Selection | None = None
+    rows: Any = None  # a Selection, or for a Dask frame the `selection` of its PartitionedFrame
 
     @property
     def is_partitioned(self) -> bool:
@@ -95,7 +95,7 @@ class Specification:
         rows = self.rows if arguments.keys().isdisjoint(("data", "subset", "na_action")) else None
         return Specification(formula, table, partitions, variables, given, na_action, contrasts, rows)
 
-    def on_rows(self, selection: Selection) -> Specification:
+    def on_rows(self, selection: Any) -> Specification:
         """To be built on exactly these rows: a missing value in them is an error."""
         return replace(self, rows=selection)
 

@@ -99,6 +99,10 @@ def _power_triangle(vector: Vector, center: float, spread: float, degree: int) -
     )
 
 
+def _merge_triangles(a: Floats, b: Floats) -> Floats:
+    return _triangle(np.vstack([a, b]))
+
+
 MOMENTS = Summary(_moments, _merge_moments)
 DISTINCT = Summary(_distinct, _merge_distinct)
-POWERS = Summary(_power_triangle, lambda a, b: _triangle(np.vstack([a, b])))
+POWERS = Summary(_power_triangle, _merge_triangles)

@@ -67,7 +67,7 @@ class Terms:
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
-        """Each term as text to put in a formula. A label will not always do: `(x > 2)` has the label `x > 2`."""
+        """Each term as text to put in a formula. A label may not do: `(x > 2)` has the label `x > 2`."""
         return tuple(deparse(product(self.variables, term), exact=True) for term in self.members)
 
     @cached_property

@@ -28,9 +28,10 @@ _MAX_ONE_ROW_LEVELS = 1_000
 
 
 class Variable(NamedTuple):
-    """`expression` makes it from new rows, if anything can. `kind` is numeric, matrix, logical, text or factor.
+    """`expression` makes it from new rows, if anything can.
 
-    `labels` are its levels, or what each column of a matrix adds to its name.
+    `kind` is numeric, matrix, logical, text or factor. `labels` are its levels, or the suffixes of
+    a matrix's columns.
     """
 
     expression: Node | None
@@ -90,12 +91,12 @@ def describe_predictor(value: Value, chosen: Contrast | None, n_rows: int) -> Va
     levels = variable.labels
     if len(levels) < 2:
         raise RglmError(
-            f"a factor needs 2 or more levels, and the rows in use have only {some(levels)}. Leave it out."
+            f"a factor needs 2 or more levels, and these rows have only {some(levels)}. Leave it out."
         )
     if len(levels) == n_rows > _MAX_ONE_ROW_LEVELS:
         raise RglmError(
-            f"each of the {n_rows:,} rows has a level of its own. If it is an identifier, leave it out of the "
-            "model; if it holds numbers, convert it with pd.to_numeric."
+            f"each of the {n_rows:,} rows has a level of its own. If it is an identifier, leave it out of "
+            "the model; if it holds numbers, convert it with pd.to_numeric."
         )
     contrast = chosen or value.contrast or ("contr.poly" if value.vector.ordered else "contr.treatment")
     return Variable(variable.expression, variable.kind, levels, fit_to(contrast, levels))

@@ -76,6 +76,13 @@ class Vector(NamedTuple):
         return tuple(None if item != item else convert(item) for item in items)
 
 
+def missing_rows(vector: Vector) -> Bools | None:
+    """Which rows have a missing value; None, after one quick pass, if all the values are finite."""
+    if vector.data.min(initial=0) == 0 if vector.is_coded else np.isfinite(np.add.reduce(vector.data, None)):
+        return None
+    return vector.missing() if vector.data.ndim == 1 else np.asarray(vector.missing().any(axis=1))
+
+
 def some(labels: Sequence[str], count: int = 5) -> str:
     """A few labels, for a message."""
     return ", ".join(repr(label[:40]) for label in labels[:count]) + (", ..." if len(labels) > count else "")
@@ -262,7 +269,7 @@ def read_number(label: str) -> float:
 
 
 def match_labels(vector: Vector, labels: Sequence[str]) -> Ints:
-    """The position of each value among `labels`, or -1. A number matches by value too, however it is written."""
+    """The position of each value among `labels`, or -1. A number matches however it is written."""
     text = as_text(vector)
     if text.labels == labels:
         return text.data

@@ -1,4 +1,4 @@
-"""Standardising, polynomials and splines. Each learns its state, then calls the dotted function that uses it."""
+"""Standardising, polynomials and splines. Each learns its state, and hands it to a dotted function."""
 
 from __future__ import annotations
 

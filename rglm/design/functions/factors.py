@@ -35,7 +35,7 @@ def _strings(vector: Vector) -> list[str]:
 
 
 def _relabelled(x: Vector, levels: Fixed, labels: Fixed, ordered: bool) -> Vector:
-    """The factor in which `levels` become `labels`, and other values NA. An NA among the levels is a level."""
+    """The factor in which `levels` become `labels`, and other values NA. NA can be a level too."""
     names = ["NA" if label is None else str(label) for label in as_text(labels).scalars()]
     wanted = as_text(levels).scalars()
     if len(names) != len(wanted):
