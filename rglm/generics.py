@@ -208,7 +208,7 @@ def _criteria(name: str, models: tuple[Any, ...], k: float | None) -> Any:
     if len({each.nobs for each in found}) > 1:
         counts = ", ".join(str(each.nobs) for each in found)
         warn(
-            f"The models were fitted to different numbers of rows ({counts}), so their {name}s do not compare."
+            f"The models have different numbers of rows ({counts}), so their {name}s do not compare."
         )
     names = [name_of(model, f"model{number}") for number, model in enumerate(models, 1)]
     return RFrame({"df": [each.df for each in found], name: values}, index=names)
@@ -263,9 +263,9 @@ def model_matrix(model: Any, data: Any = None, *, contrasts: Any = None) -> pd.D
 
     >>> from rglm import *
     >>> model_matrix("~ x + g", {"x": [1.5, 2.5], "g": ["a", "b"]})
-      (Intercept)   x gb
-    0           1 1.5  0
-    1           1 2.5  1
+         (Intercept)   x gb
+    [1,]           1 1.5  0
+    [2,]           1 2.5  1
     """
     if isinstance(model, str | Formula):
         built = build(specify(model, data, contrasts=contrasts))

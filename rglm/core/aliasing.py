@@ -73,7 +73,7 @@ def _from_gram(
         return Dependencies(kept, null_space)
     null_space[dropped, np.arange(len(dropped))] = 1
     null_space[kept] = -solve_normal(upper, gram[np.ix_(kept, dropped)])
-    for column, combination in zip(dropped, null_space.T, strict=True):
+    for column, combination in zip(dropped.tolist(), null_space.T, strict=True):
         if judge.lengths[column] and not judge.is_aliased(
             column, _length(rows, basis, chosen, combination), combination
         ):

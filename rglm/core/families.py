@@ -227,7 +227,7 @@ FAMILIES: dict[str, Callable[..., Family]] = {
 
 def as_family(family: FamilyLike) -> Family:
     """The family given as an object, as its function or by its name."""
-    if family is negative_binomial or (isinstance(family, str) and family.startswith("negative")):
+    if str(getattr(family, "__name__", family)).startswith("negative"):
         raise RglmError("Give theta, as in negative_binomial(2), or use glm_nb(), which estimates it.")
     if isinstance(family, str):
         if family not in FAMILIES:

@@ -66,7 +66,7 @@ class Layout:
         values, start = [np.ones(len(rows[0]))], self.n_dense
         for part in kept:
             coding = scipy.sparse.coo_array(part.coding)
-            rows.append(start + coding.row)
+            rows.append(start + coding.row.astype(int))
             columns.append(part.positions[coding.col].tolist())
             values.append(coding.data)
             start += coding.shape[0]

@@ -43,7 +43,7 @@ def _totals_of(block: Block) -> Totals:
         return Totals(len(y), len(y), y.sum(), y.min(), y.max(), block.is_binary, has_offset)
     used = y[weights > 0]
     low, high = used.min(initial=inf), used.max(initial=-inf)
-    sums = len(used), weights.sum(), weights @ y
+    sums = len(used), weights.sum(), float(weights @ y)
     return Totals(*sums, low, high, block.is_binary, has_offset, True, weights.min(), weights.max())
 
 

@@ -54,7 +54,7 @@ def as_start(start: Any, names: tuple[str, ...]) -> Floats | None:
     values = np.array(start, dtype=float).reshape(-1)
     if len(values) != len(names) or np.isinf(values).any():
         raise RglmError(
-            f"start needs {len(names)} finite values, one for each of {', '.join(names[:20])}; it has {len(values)}."
+            f"start needs {len(names)} finite values, for {', '.join(names[:20])}; it has {len(values)}."
         )
     return values
 

@@ -36,12 +36,12 @@ def _rows(model: Model, newdata: Any, wanted: str) -> Rows:
 
 def _by_class(outcome: Outcome) -> Floats:
     """The weight of failures and of successes in each row."""
-    return outcome.prior_weights()[:, None] * np.column_stack([1 - outcome.y, outcome.y])
+    return np.column_stack([outcome.weighted(1 - outcome.y), outcome.weighted(outcome.y)])
 
 
 def _counts(chance: Callable[[Block], Floats], threshold: float, block: Block) -> Floats:
     is_event = chance(block) > threshold
-    return np.array([~is_event, is_event], dtype=float) @ _by_class(block.outcome)
+    return np.asarray(np.array([~is_event, is_event], dtype=float) @ _by_class(block.outcome))
 
 
 def confusion_of(

@@ -24,9 +24,9 @@ def faults_of(solution: Solution, family: Family, names: Sequence[str]) -> list[
         )
     if solution.boundary:
         faults.append(
-            f"The maximum lies on the boundary of the means that the {family.link} link allows, so the standard "
-            "errors and tests do not hold. Use confint(), or a link that cannot reach the boundary, "
-            f"such as {'logit' if family.is_binomial else 'log'}."
+            f"The maximum lies on the boundary of the means that the {family.link} link allows, so the "
+            "standard errors and tests do not hold. Use confint(), or a link that cannot reach the "
+            f"boundary, such as {'logit' if family.is_binomial else 'log'}."
         )
     return faults
 
@@ -42,8 +42,9 @@ def _separation(solution: Solution, family: Family, names: Sequence[str]) -> str
     way_out = 'Refit with method="firth", or drop' if family.family == "binomial" else "Drop"
     return (
         "Separation: some rows are predicted perfectly, so the likelihood has no maximum. "
-        f"Infinite coefficients: {', '.join(limits[:_MOST_NAMED])}{more}. Their printed estimates, standard errors "
-        f"and Wald tests mean nothing; confint() gives their one-sided limits. {way_out} or merge the terms concerned."
+        f"Infinite coefficients: {', '.join(limits[:_MOST_NAMED])}{more}. Their printed estimates, "
+        "standard errors and Wald tests mean nothing; confint() gives their one-sided limits. "
+        f"{way_out} or merge the terms concerned."
     )
 
 

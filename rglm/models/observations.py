@@ -57,7 +57,7 @@ class LocalObservations:
         return bool(np.allclose(ours, theirs, rtol=1e-12, atol=0))
 
     def _was_renumbered(self, other: LocalObservations) -> bool:
-        """Whether these are the other's rows after `reset_index`: the predictors that both have must agree."""
+        """Whether these are the other's rows after `reset_index`: their common predictors must agree."""
         if not self.selection.index.equals(pd.RangeIndex(self.rows.n_rows)):
             return False
         ours, theirs = self.variables(), other.variables().reset_index(drop=True)

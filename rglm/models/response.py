@@ -8,7 +8,7 @@ from rglm.core.block import Block, Outcome
 from rglm.core.family import Family
 from rglm.core.rows import Rows
 from rglm.core.totals import Totals
-from rglm.design.frame import Response
+from rglm.design.design import Response
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 
@@ -34,9 +34,9 @@ def check_kind(response: Response | None, family: Family) -> Response:
         )
     if response.kind in ("factor", "text") and not family.is_binomial:
         raise RglmError(
-            f"The response {name} is not numeric: its values are {_listed(levels)}. The {family.family} family "
-            "needs numbers. Convert the column; or use glm() with family=binomial for two classes, "
-            "multinom() for more."
+            f"The response {name} is not numeric: its values are {_listed(levels)}. The "
+            f"{family.family} family needs numbers. Convert the column; or use glm() with family=binomial "
+            "for two classes, multinom() for more."
         )
     if response.kind == "text" and len(levels) > 2:
         raise RglmError(
@@ -83,16 +83,16 @@ def check_values(response: Response, family: Family, rows: Rows, totals: Totals)
     _check_range(response.name, family, totals)
     at_an_end = totals.low == totals.high and totals.low in family.variance_functions.mean_range
     if at_an_end and (rows.layout.intercept or response.levels):
-        value = class_labels(response)[int(totals.low)] if not response.levels else None
+        value = "" if response.levels else f" ({class_labels(response)[int(totals.low)]})"
         raise RglmError(
-            f"The response {response.name} has only one value{f' ({value})' if value else ''} in the rows used, "
-            "so there is nothing to model. Check its coding, the subset, and the rows dropped for missing values."
+            f"The response {response.name} has only one value{value} in the rows used, so there is nothing "
+            "to model. Check its coding, the subset, and the rows dropped for missing values."
         )
     if family.family == "binomial" and (totals.has_weights or not totals.is_binary):
         if rows.reduce(_has_fractional_successes, max):
             warn(
-                f"The response {response.name} has non-integer numbers of successes. For proportions give the "
-                "numbers of trials as weights; for survey weights or fractions use family=quasibinomial."
+                f"The response {response.name} has non-integer numbers of successes. For proportions give "
+                "the numbers of trials as weights; for survey weights or fractions use family=quasibinomial."
             )
     elif family.family == "poisson" and rows.reduce(_has_fractional_counts, max):
         warn(
@@ -115,8 +115,8 @@ def _check_range(name: str, family: Family, totals: Totals) -> None:
     needs_positive = family.family == "Gamma" or family.variance_functions.name == "mu^3"
     if needs_positive and totals.low <= 0:
         raise RglmError(
-            f"The {family.family} family allows no zero or negative values, but {found}. Correct or leave out "
-            "those rows, or use family=quasipoisson, which allows zeros."
+            f"The {family.family} family allows no zero or negative values, but {found}. Correct or leave "
+            "out those rows, or use family=quasipoisson, which allows zeros."
         )
     if totals.low < low or totals.high > high:
         refused = "negative values" if (low, high) == (0, np.inf) else f"values outside {low:g} to {high:g}"
