@@ -2,9 +2,9 @@
 
 import math
 from functools import cached_property
-from typing import Any
 
 from rglm.base.labelled import NamedMatrix, NamedVector
+from rglm.core.family import Family
 from rglm.models.call import Call
 from rglm.models.model_text import missing_lines, with_notes
 from rglm.models.summary import Summary
@@ -25,7 +25,7 @@ class GLMSummary(Summary):
     def __init__(
         self,
         call: Call,
-        family: Any,
+        family: Family,
         names: tuple[str, ...],
         estimates: Floats,
         covariance: Floats,
