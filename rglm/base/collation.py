@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 # Characters whose place is known, by group. Others follow their group's, in order of code point.
 _KNOWN = (
     "\t\n\v\f\r ",
-    "_-‐‒–—―,、;:!¡?¿.。·'‘’‚‛‹›\"“”„‟«»()[]{}‖§¶@*/\\&#%‰†‡•‣‧′",
+    "_-‐‒–—―,、;:!¡?¿.。·'‹›\"«»()[]{}‖§¶@*/\\&#%‰†‡•‣‧′",
     "`´^¯¨¸°©®←→↑↓+±÷×<=>¬|¦~−⁄√∞≈≤≥",
     "¤¢$£¥€₹",
     "0123456789",
@@ -37,9 +37,10 @@ _SPELLED = {
     "ŧ": "t\u0335",
     "ŀ": "l\u036f",
     "ґ": "г\u036f",
-    "ς": "σ",
     "й": "й",
 }
+# Signs that differ from another only as a capital does.
+_VARIANTS = {"ς": "σ", **dict.fromkeys("‘’‚‛", "'"), **dict.fromkeys("“”„‟", '"')}
 _KATAKANA, _TO_HIRAGANA = range(0x30A1, 0x30F7), 0x60
 
 
@@ -51,7 +52,7 @@ def _parts(character: str) -> str:
         return ""
     if ord(character) in _KATAKANA:
         character = chr(ord(character) - _TO_HIRAGANA)
-    lower = character.lower()
+    lower = _VARIANTS.get(character, character.lower())
     if lower in _SPELLED:
         return _SPELLED[lower]
     return "".join(_SPELLED.get(part, part) for part in unicodedata.normalize("NFKD", lower).lower())
@@ -78,7 +79,11 @@ def _accents(character: str) -> str:
 
 
 def _case(character: str) -> str:
-    variant = unicodedata.decomposition(character).startswith("<") or ord(character) in _KATAKANA
+    variant = (
+        unicodedata.decomposition(character).startswith("<")
+        or ord(character) in _KATAKANA
+        or character in _VARIANTS
+    )
     first, *rest = _parts(character) or " "
     weight = chr(2 * character.isupper() + variant)
     return "".join("\0" if unicodedata.combining(part) else weight for part in (first, *rest))

@@ -13,6 +13,8 @@ from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.text.layout import justified, matrix_text, vector_text
 from rglm.text.options import settings
 
+NA_LABEL = "<NA>"
+
 
 class Table(NamedVector):
     """A one-way table or, with one index level for each way, a table of three ways or more."""
@@ -98,7 +100,8 @@ def table_text(array: NDArray[Any], axes: Sequence[pd.Index]) -> str:
     slices = []
     for backwards in product(*(range(size) for size in array.shape[:1:-1])):
         at = backwards[::-1]
-        heading = ", ".join(f"{titles[way]} = {names[way][level]}" for way, level in enumerate(at, 2))
+        shown = [names[way][level].replace(NA_LABEL, "NA") for way, level in enumerate(at, 2)]
+        heading = ", ".join(f"{title} = {name}" for title, name in zip(titles[2:], shown, strict=True))
         slices.append(f", , {heading}\n\n{_slice_text(texts[:, :, *at], names, titles)}\n")
     return "\n".join(slices)
 

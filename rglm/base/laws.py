@@ -80,12 +80,13 @@ def _refine(
     found: Floats, tail: Callable[..., Floats], p: Floats, *parameters: Floats, lower: bool, log: bool
 ) -> Floats:
     """Quantiles from scipy's inverses, with those so far out that they cannot be trusted found by search."""
-    given = np.exp(p) if log else p
-    far = (given < 1e-100) & (p != (-np.inf if log else 0))
+    inside = (p > -np.inf) & (p < 0) if log else (p > 0) & (p < 1)
+    far = inside & ((np.minimum(*_both_tails(p, lower, log)) < 1e-100) | ~(found < 1e150))
     if far.any():
         logarithm = p[far] if log else np.log(p[far])
         found[far] = _search(tail, logarithm, *(values[far] for values in parameters), lower=lower, log=True)
-    return found
+    # The search stops where a product overflows, just short of the largest double.
+    return np.where(found > 1e300, np.inf, found)
 
 
 def _chisq_density(x: Floats, df: Floats) -> Floats:
@@ -125,7 +126,7 @@ def _f_density(x: Floats, df1: Floats, df2: Floats) -> Floats:
     at_zero = np.select([df1 < 2, df1 == 2], [np.inf, 0.0], -np.inf)
     inside = log_binomial(a, b, share, rest) + np.log(a * b / (a + b)) - np.log(x)
     inside = np.where(df2 >= _UNLIMITED, _chisq_density(x * df1, df1) + np.log(df1), inside)
-    inside = np.where(df1 >= _UNLIMITED, _chisq_density(df2 / x, df2) + np.log(df2 / x**2), inside)
+    inside = np.where(df1 >= _UNLIMITED, _chisq_density(df2 / x, df2) + np.log(df2 / x) - np.log(x), inside)
     return np.select([(x < 0) | np.isinf(x), x == 0], [-np.inf, at_zero], inside)
 
 
@@ -148,7 +149,12 @@ def _f_quantile(p: Floats, df1: Floats, df2: Floats, lower: bool, log: bool) -> 
     return _refine(found, _f_tail, p, df1, df2, lower=lower, log=log)
 
 
-FISHER = Law(lambda df1, df2: (df1 > 0) & (df2 > 0), _f_density, _f_tail, _f_quantile)
+FISHER = Law(
+    lambda df1, df2: (df1 > 0) & (df2 > 0) & np.isfinite(np.minimum(df1, df2)),
+    _f_density,
+    _f_tail,
+    _f_quantile,
+)
 
 
 def _log_t_spread(x: Floats, df: Floats) -> Floats:
@@ -157,9 +163,8 @@ def _log_t_spread(x: Floats, df: Floats) -> Floats:
 
 
 def _t_density(x: Floats, df: Floats) -> Floats:
-    df = np.minimum(df, _UNLIMITED)
     peak = np.log(scipy.special.poch(df / 2, 0.5) / np.sqrt(df * np.pi))
-    return np.asarray(peak - (df + 1) / 2 * _log_t_spread(x, df))
+    return np.where(df < _UNLIMITED, peak - (df + 1) / 2 * _log_t_spread(x, df), NORMAL.log_density(x, 0, 1))
 
 
 def _t_tail(x: Floats, df: Floats, lower: bool, log: bool) -> Floats:
@@ -213,9 +218,7 @@ BINOMIAL = Law(
     lambda n, prob: (n >= 0) & np.isfinite(n) & is_whole(n) & (prob >= 0) & (prob <= 1),
     _binomial_density,
     _binomial_tail,
-    lambda p, n, prob, lower, log: _count_quantile(
-        _binomial_tail, n * (prob > 0), p, n, prob, lower=lower, log=log
-    ),
+    lambda p, n, prob, lower, log: _count_quantile(_binomial_tail, n, p, n, prob, lower=lower, log=log),
     discrete=True,
 )
 

@@ -22,10 +22,11 @@ def _default_digits() -> int:
     return max(3, settings.digits - 3)
 
 
-def _numbers(values: "pd.Series[float]", digits: int) -> list[str]:
+def _numbers(values: "pd.Series[float]", digits: int, missing: float) -> list[str]:
     numbers = values.to_numpy(dtype=np.float64, copy=True)
     finite = np.isfinite(numbers)
-    numbers[finite] = zapsmall(numbers[finite], digits + 4)
+    # R judges what is negligible beside the count of missing values too.
+    numbers[finite] = zapsmall(np.append(numbers[finite], missing), digits + 4)[:-1]
     return format_numbers(numbers, digits)
 
 
@@ -44,9 +45,9 @@ def _formatted(summary: pd.Series, digits: int) -> tuple[list[str], str]:
         seconds = values.dt.total_seconds()
         least = seconds[seconds != 0].abs().min()
         kind = next((unit for unit, size in _UNITS.items() if least >= size), "secs")
-        texts = _numbers(seconds / _UNITS[kind], digits)
+        texts = _numbers(seconds / _UNITS[kind], digits, 0)
     else:
-        texts, kind = _numbers(values, digits), "number"
+        texts, kind = _numbers(values, digits, summary.get(NA_COUNT, 0)), "number"
     return texts + ([f"{summary[NA_COUNT]:.0f}"] if NA_COUNT in summary.index else []), kind
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rglm.base.contingency import as_array, from_array
+from rglm.base.contingency import NA_LABEL, as_array, from_array
 from rglm.base.contingency import two_way as two_way
 from rglm.base.factors import encode
 from rglm.base.vectors import as_floats, as_series, columns_of, labels_of, line_up
@@ -42,7 +42,7 @@ def _classify(column: pd.Series, use_na: str, excluded: list[str]) -> tuple[Ints
     labels = [level for level in levels if level not in excluded]
     places = pd.Index(labels, dtype=object).get_indexer(pd.Index(levels, dtype=object))
     counts_na = use_na == "always" or (use_na == "ifany" and (codes < 0).any())
-    return np.append(places, len(labels) if counts_na else -1)[codes], labels + ["<NA>"] * bool(counts_na)
+    return np.append(places, len(labels) if counts_na else -1)[codes], labels + [NA_LABEL] * bool(counts_na)
 
 
 def table(
