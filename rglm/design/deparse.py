@@ -47,9 +47,10 @@ def _scalar(value: Scalar, exact: bool) -> str:
 
 
 class _Writer:
-    def __init__(self, cutoff: int, exact: bool) -> None:
+    def __init__(self, cutoff: int, exact: bool = False, typed: bool = True) -> None:
         self.cutoff = cutoff
         self.exact = exact
+        self.typed = typed
         self.lines: list[list[str]] = [[]]
         self.length = 0
         self.indent = 0
@@ -58,7 +59,7 @@ class _Writer:
         if not self.lines[-1] and self.indent:
             text = " " * (4 * min(self.indent, 4) + 2 * max(self.indent - 4, 0)) + text
         self.lines[-1].append(text)
-        self.length += len(text)
+        self.length += len(text.encode(errors="replace"))
 
     def break_line(self, indented: bool) -> bool:
         """Start a new line if this one is full. The first break within a call indents the rest of it."""
@@ -88,7 +89,7 @@ class _Writer:
 
     def literal(self, node: Literal) -> None:
         if node.text:
-            self.put(node.text)
+            self.put(node.text if self.typed else re.sub(r"(?<=\d)L$|_\w+", "", node.text))
         elif isinstance(node.value, tuple):
             self.put(f"c({', '.join(_scalar(value, self.exact) for value in node.value)})")
         else:
@@ -134,9 +135,16 @@ def deparse(node: Node, *, exact: bool = False) -> str:
     return "".join(writer.lines[0])
 
 
+def label(node: Node) -> str:
+    """The name of a variable in a model, which leaves types out: 2L is 2."""
+    writer = _Writer(sys.maxsize, typed=False)
+    writer.write(node)
+    return "".join(writer.lines[0])
+
+
 def deparse_lines(node: Node, cutoff: int, prefix: str = "") -> list[str]:
-    """Lines broken at the first chance after `cutoff` characters, the first of which starts with `prefix`."""
-    writer = _Writer(cutoff, exact=False)
+    """Lines broken at the first chance after `cutoff` bytes, the first of which starts with `prefix`."""
+    writer = _Writer(cutoff)
     writer.put(prefix)
     writer.write(node)
     return ["".join(line) for line in writer.lines]

@@ -183,7 +183,7 @@ class Evaluator:
         arguments = []
         for position, (key, argument) in enumerate(node.arguments):
             if name == "C" and position and isinstance(argument, Name) and argument.name in SCHEME_NAMES:
-                argument = Literal(argument.name + "()")
+                argument = Literal(argument.name)
             arguments.append((key, self.evaluate(argument)))
         value = self.learner.apply(name, function, arguments)
         return _with_column_names(value, node, arguments) if name == "cbind" else value

@@ -15,11 +15,19 @@ from rglm.design.evaluate import Evaluator, about
 from rglm.design.learner import Learner, Value, check_cells
 from rglm.design.nodes import Name, Node
 from rglm.design.replay import input_kind
-from rglm.design.selection import Key, Selection, check_some_rows, checked_lengths, choose_rows, take_rows
+from rglm.design.selection import (
+    Key,
+    Selection,
+    check_some_rows,
+    checked_lengths,
+    choose_rows,
+    offset_keys,
+    take_rows,
+)
 from rglm.design.specification import Specification
 from rglm.design.table import length, on_index
 from rglm.design.terms import Terms
-from rglm.design.variable import describe, describe_predictor, stray_text
+from rglm.design.variable import Variable, describe, describe_predictor, stray_text
 from rglm.design.vector import logical, some, to_column
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
@@ -69,6 +77,9 @@ def learn_design(
     variables = {}
     for number in terms.predictors:
         name, value = terms.names[number], values[number]
+        if value.vector.kind == "numeric" and value.vector.data.ndim == 1 and name not in spec.contrasts:
+            variables[number] = Variable(value.node, "numeric")
+            continue
         with about(name):
             variable = variables[number] = describe_predictor(value, spec.contrasts.get(name), n_rows)
         if variable.kind == "text" and (strays := stray_text(variable.labels)):
@@ -80,7 +91,7 @@ def learn_design(
     if terms.response is not None and 0 not in variables:
         with about(f"the response {terms.response}"):
             variables[0] = describe(values[0])
-    offsets = [values[key].node for key in (*terms.offset_members, "offset") if key in values]
+    offsets = [values[key].node for key in offset_keys(terms) if key in values]
     return Design(terms, variables, offsets, values["weights"].node if "weights" in values else None, kinds)
 
 
@@ -89,7 +100,7 @@ def assemble(design: Design, values: Mapping[Key, Value], selection: Selection) 
     vectors = {
         number: variable.conform(values[number].vector) for number, variable in design.variables.items()
     }
-    offsets = [values[key].vector.numbers() for key in (*terms.offset_members, "offset") if key in values]
+    offsets = [values[key].vector.numbers() for key in offset_keys(terms) if key in values]
     return ModelFrame(
         design,
         design.columns.matrix(vectors, len(selection.index)),
@@ -111,8 +122,20 @@ def _require_memory(spec: Specification) -> None:
         )
 
 
-def build(spec: Specification) -> ModelFrame:
-    """Learn the design from the data, and make the numbers that a model is fitted on."""
+def _every_level(value: Value) -> Value:
+    vector = value.vector
+    return (
+        value._replace(vector=vector.holding(np.arange(len(vector.labels))))
+        if vector.kind == "factor"
+        else value
+    )
+
+
+def build(spec: Specification, *, keep_unused_levels: bool = False) -> ModelFrame:
+    """Learn the design from the data, and make the numbers that a model is fitted on.
+
+    R's models drop a factor's unused levels, but its `model.matrix` of a formula keeps them.
+    """
     _require_memory(spec)
     terms = spec.terms
     with np.errstate(all="ignore"):
@@ -121,7 +144,8 @@ def build(spec: Specification) -> ModelFrame:
             warn(note)
         values, selection, counts = choose_rows(values, terms, index, spec.na_action, spec.rows)
     check_some_rows(len(selection.index), counts, "subset" in spec.arguments)
-    design = learn_design(spec, terms, values, len(selection.index), input_kinds(evaluator))
+    shown = {key: _every_level(value) for key, value in values.items()} if keep_unused_levels else values
+    design = learn_design(spec, terms, shown, len(selection.index), input_kinds(evaluator))
     return assemble(design, values, selection)
 
 

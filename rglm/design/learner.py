@@ -103,6 +103,10 @@ def _scalar(vector: Vector, role: str, parameter: str | None) -> Any:
     raise RglmError(f"'{_spelling(parameter or '')}' must be {wanted}.")
 
 
+def _is_null(value: Value) -> bool:
+    return value.node is None and not value.vector.size
+
+
 def constant(value: Any) -> Value:
     """A Python scalar, sequence or array as a constant."""
     if isinstance(value, Value | Vector):
@@ -178,12 +182,7 @@ class Learner:
         for parameter, role, (_, value) in zip(parameters, roles, arguments, strict=True):
             if parameter is None:
                 rest.append(self._convert(value, role, size, parameter))
-            elif (
-                value.vector.size
-                or value.node is not None
-                or role == "Vector"
-                or parameter in signature.required
-            ):
+            elif role in ("Vector", "Value") or parameter in signature.required or not _is_null(value):
                 given[parameter] = self._convert(value, role, size, parameter)
         leading = [self] * signature.takes_learner + [given.pop(p) for p in signature.positional if rest]
         result = function(*leading, *rest, **given)

@@ -44,10 +44,14 @@ def label_of(key: Key, terms: Terms) -> str:
     return key if isinstance(key, str) else terms.names[key]
 
 
+def offset_keys(terms: Terms) -> tuple[Key, ...]:
+    return (*terms.offset_members, "offset")
+
+
 def checked_lengths(values: Mapping[Key, Value], terms: Terms, size: int) -> dict[Key, Value]:
     """All but the subset, of one length, with weights and offsets that are numbers."""
     checked = {key: value for key, value in values.items() if key != "subset"}
-    for key in ("weights", "offset", *terms.offset_members):
+    for key in ("weights", *offset_keys(terms)):
         if key in checked:
             vector, node, _ = checked[key]
             with about(label_of(key, terms)):

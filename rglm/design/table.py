@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -32,12 +32,11 @@ def is_frame(value: object) -> bool:
 class Table:
     """Columns by their names as strings. `index` is None where there are no rows to speak of."""
 
-    def __init__(self, source: Any, keys: Iterable[Any], index: pd.Index | None) -> None:
+    def __init__(self, source: Any, keys: Collection[Any], index: pd.Index | None, names: Any = None) -> None:
         self.source = source
         self.index = index
-        listed = list(keys)
-        self.names = tuple(map(str, listed))
-        self._keys = dict(zip(self.names, listed, strict=True))
+        self.names = tuple(map(str, names or keys))
+        self._keys = dict(zip(self.names, keys, strict=True))
 
     def __contains__(self, name: str) -> bool:
         return name in self._keys
@@ -50,6 +49,18 @@ class Table:
         if len(self._keys) < len(self.names) and name in self._repeated:
             raise RglmError(f"the data has more than one column named '{name}': rename or drop the others.")
         return self.source[self._keys[name]]
+
+
+class _FrameColumns:
+    """A pandas frame's columns by position, as bare arrays. Making a Series takes twenty times as long."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+
+    def __getitem__(self, position: int) -> Any:
+        if hasattr(pd.DataFrame, "_get_column_array"):
+            return self.frame._get_column_array(position)
+        return self.frame.iloc[:, position]
 
 
 def _snapshot(data: Any) -> Any:
@@ -131,7 +142,8 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
 def as_table(data: Any, argument: str = "data", *, copy: bool = True) -> Table:
     """A pandas, polars or Arrow frame, a dict of columns, a list of records, or a Series as one row."""
     if isinstance(data, pd.DataFrame):
-        return Table(_snapshot(data) if copy else data, data.columns.tolist(), data.index)
+        columns = _FrameColumns(_snapshot(data) if copy else data)
+        return Table(columns, range(len(data.columns)), data.index, data.columns.tolist())
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if isinstance(data, pd.Series):

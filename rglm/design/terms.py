@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from rglm.design.algebra import expand, product, total
-from rglm.design.deparse import backtick, deparse
+from rglm.design.deparse import backtick, deparse, label
 from rglm.design.formula import Formula, as_formula, replace_dot
 from rglm.design.nodes import Name, names_in
 from rglm.support.arguments import did_you_mean
@@ -28,7 +28,7 @@ class Terms:
             formula = Formula(left, replace_dot(right, total([Name(name) for name in dot]), in_calls=False))
         self.formula = formula
         self.variables = expansion.variables
-        self.names = tuple(deparse(node) for node in self.variables)
+        self.names = tuple(map(label, self.variables))
         self.response = None if left is None else self.names[0]
         self.intercept = expansion.intercept
         self.members = tuple(term for term in expansion.terms if left is None or term != (0,))

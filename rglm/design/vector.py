@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -66,7 +67,7 @@ class Vector(NamedTuple):
     def each_label(self, function: Callable[[str], float]) -> Floats:
         """A function of text, worked out once for each distinct string."""
         table = np.array([*map(function, self.labels), np.nan], dtype=np.float64)
-        return table[self.data]
+        return np.asarray(table[self.data])
 
     def scalars(self) -> tuple[Scalar, ...]:
         items = self.data.ravel(order="F").tolist()
@@ -78,7 +79,11 @@ class Vector(NamedTuple):
 
 def missing_rows(vector: Vector) -> Bools | None:
     """Which rows have a missing value; None, after one quick pass, if all the values are finite."""
-    if vector.data.min(initial=0) == 0 if vector.is_coded else np.isfinite(np.add.reduce(vector.data, None)):
+    if (
+        vector.data.min(initial=0) == 0
+        if vector.is_coded
+        else math.isfinite(np.add.reduce(vector.data, None))
+    ):
         return None
     return vector.missing() if vector.data.ndim == 1 else np.asarray(vector.missing().any(axis=1))
 
@@ -132,7 +137,7 @@ def _from_times(column: pd.Series, kind: str) -> Vector:
     zone = None
     if isinstance(column.dtype, pd.ArrowDtype):
         kind = "date" if str(column.dtype).startswith("date") else kind
-        unpacked = column.array.__arrow_array__()  # type: ignore[attr-defined]
+        unpacked = column.array.__arrow_array__()
         column = unpacked.to_pandas(date_as_object=False)
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         zone, column = column.dtype.tz, column.dt.tz_convert(None)
@@ -153,8 +158,8 @@ def _from_objects(column: pd.Series) -> Vector:
     if content == "string" or not len(found):
         return Vector("text", codes, tuple(found.tolist()))
     if isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype):
-        codes, levels = encode(column)
-        return Vector("factor", codes, tuple(levels))
+        in_order, levels = encode(column)
+        return Vector("factor", in_order, tuple(levels))
     values = pd.Series(found.to_numpy(dtype=object), dtype=object)
     if content in ("date", "datetime", "datetime64"):
         has_time = any(isinstance(value, datetime.datetime | np.datetime64) for value in values)
@@ -169,26 +174,27 @@ def _from_objects(column: pd.Series) -> Vector:
 
 
 def _from_array(array: NDArray[Any]) -> Vector:
-    if array.dtype.kind == "b":
-        return Vector("logical", array.astype(np.float64))
-    return Vector("numeric", array.astype(np.float64, copy=False), (), False, array.dtype.kind != "f")
+    data = array.astype(np.float64, copy=False).view()
+    data.setflags(write=False)
+    return Vector(
+        "logical" if array.dtype.kind == "b" else "numeric", data, (), False, array.dtype.kind in "iu"
+    )
 
 
 def from_column(values: Any) -> Vector:
     """Any Python column, matrix or scalar. A float64 column is not copied."""
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "biuf":
+        return _from_array(values)
+    if isinstance(values, pd.Categorical):
+        return coded("factor", values.codes, labels_of(values.categories), bool(values.ordered))
     if getattr(values, "ndim", 1) == 2 and values.shape[1] != 1:
         parts = [from_column(column).numbers() for _, column in pd.DataFrame(values).items()]
         names = tuple(map(str, values.columns)) if isinstance(values, pd.DataFrame) else ()
         return numeric(np.array(parts).T, names)
-    column = (
-        values if type(values) is pd.Series and type(values.dtype) is not pd.ArrowDtype else as_series(values)
-    )
+    column = as_series(values)
     dtype = column.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-        return _from_array(np.asarray(column.values))
-    if isinstance(dtype, pd.CategoricalDtype):
-        codes = column.array.codes  # type: ignore[attr-defined]
-        return coded("factor", codes, labels_of(dtype.categories), bool(dtype.ordered))
+    if isinstance(dtype, pd.CategoricalDtype) or (isinstance(dtype, np.dtype) and dtype.kind in "biuf"):
+        return from_column(column.values)
     if dtype.kind in "biuf":
         data = column.to_numpy(dtype=np.float64, na_value=np.nan)
         return Vector("logical" if dtype.kind == "b" else "numeric", data, integer=dtype.kind in "iu")

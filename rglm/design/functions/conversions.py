@@ -150,9 +150,9 @@ def _grepl(
 
 def _paste(x: Vector, *others: Vector, sep: str = " ") -> Vector:
     texts = [as_text(vector) for vector in (x, *others)]
-    codes, found = (
-        pd.MultiIndex.from_arrays([text.data for text in texts]).factorize() if x.size else (x.data, [])
-    )
+    if not x.size:
+        return texts[0]
+    codes, found = pd.MultiIndex.from_arrays([text.data for text in texts]).factorize()
     words = [(*text.labels, "NA") for text in texts]
     labels = (sep.join(word[code] for word, code in zip(words, row, strict=True)) for row in found)
     return coded("text", codes.astype(np.intp), labels)

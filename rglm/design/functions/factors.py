@@ -13,6 +13,7 @@ from rglm.base.factors import cut_breaks, cut_codes, cut_labels, encode, relevel
 from rglm.design.coding import Given, given_matrix, scheme_named
 from rglm.design.learner import Fixed, Function, Learner, Value, constant, known_levels
 from rglm.design.limits import MAX_COMBINATIONS, MAX_SEQUENCE
+from rglm.design.nodes import Scalar
 from rglm.design.summaries import DISTINCT, MOMENTS
 from rglm.design.vector import (
     Vector,
@@ -51,18 +52,18 @@ def _factor(
     x: Value,
     levels: Fixed | None = None,
     labels: Fixed | None = None,
-    exclude: Fixed | None = None,
+    exclude: Value | None = None,
     ordered: bool | None = None,
 ) -> Value:
     ordered = x.vector.ordered if ordered is None else ordered
-    excluded = {None} if exclude is None else set(as_text(exclude).scalars())
+    excluded = {None} if exclude is None else set(as_text(learner.whole(exclude)).scalars())
     if levels is None:
         found = learner.summarise(DISTINCT, x)
         known = sorted_levels(used_labels(found) if found.is_coded else found)
         x = learner.with_levels(x, known, ordered)
         if labels is None and exclude is None:
             return x
-        wanted = [*known, *[None] * bool(found.missing().any())]
+        wanted: list[Scalar] = [*known, *[None] * bool(found.missing().any())]
     else:
         check_level_count(levels.size)
         wanted = list(as_text(levels).scalars())
@@ -213,7 +214,7 @@ def _with_contrast(
     how_many: int | None = None,
     base: int | None = None,
 ) -> Value:
-    """R's `C`. The evaluator passes a bare function name, such as `contr.sum`, as that text and "()"."""
+    """R's `C`. The evaluator passes the bare name of a scheme, such as `contr.sum`, as text."""
     x = learner.factor(object_)
     levels = x.vector.labels
     if contr is not None and not contr.is_coded:
@@ -222,13 +223,11 @@ def _with_contrast(
             raise RglmError(f"give all {len(levels) - 1} contrasts, or say how.many to use.")
     else:
         default = "contr.poly" if x.vector.ordered else "contr.treatment"
-        name = default if contr is None else "".join(_strings(contr))
-        scheme = scheme_named(name.removesuffix("()"))
-        is_numbered = base is not None or name in ("contr.treatment()", "contr.SAS()")
-        if how_many is None and not is_numbered:
+        scheme = scheme_named(default if contr is None else "".join(_strings(contr)))
+        if how_many is None and base is None:
             return x._replace(contrast=scheme)
         matrix = _matrix_of(scheme, len(levels), base)
-        given = Given(matrix.data, matrix.labels if is_numbered else tuple(coding(levels, scheme)[1]))
+        given = Given(matrix.data, matrix.labels if base else tuple(coding(levels, scheme)[1]))
     if how_many is not None and how_many < 1:
         raise RglmError("'how.many' must be at least 1.")
     return x._replace(contrast=Given(given.matrix[:, :how_many], given.suffixes[:how_many]))

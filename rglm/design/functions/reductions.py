@@ -68,7 +68,7 @@ def quantiles(values: Floats, probs: Floats) -> Floats:
     below, above = np.floor(place).astype(int), np.ceil(place).astype(int)
     ordered = np.sort(values)
     low, high, share = ordered[below - 1], ordered[above - 1], place - below
-    return np.where(low == high, low, (1 - share) * low + share * high)
+    return np.asarray(np.where(low == high, low, (1 - share) * low + share * high))
 
 
 def _quantile(x: Fixed, probs: Fixed | None = None, na_rm: bool = False, names: bool = True) -> Vector:
@@ -211,7 +211,8 @@ def positions_of(index: Vector, size: int) -> Ints:
         if index.size not in (1, size):
             raise RglmError(f"the condition has {index.size} values, for {size} rows.")
         flags = np.broadcast_to(index.data, size)
-        return np.where(np.isnan(flags), -1, np.arange(size))[flags != 0]
+        chosen = np.flatnonzero(flags)
+        return np.where(np.isnan(flags[chosen]), -1, chosen)
     numbers = np.trunc(index.data)
     if (numbers == 0).any():
         raise RglmError("R counts rows from 1, and 0 is among these. For a column of 0 and 1, write x == 1.")
