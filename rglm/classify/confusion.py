@@ -13,7 +13,7 @@ from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.base.report import Report
 from rglm.base.vectors import labels_of, line_up, with_plain_dtype
 from rglm.classify.agreement import class_statistics, overall_statistics
-from rglm.classify.labels import find, listed, meaning, position_of
+from rglm.classify.labels import MAX_CLASSES, find, listed, meaning, position_of
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -24,7 +24,6 @@ from rglm.text.options import settings
 
 __all__ = ["confusionMatrix", "confusion_matrix"]
 
-MAX_CLASSES = 2000
 _TITLES = ("Prediction", "Reference")
 _HIDDEN = {
     "sens_spec": ["Precision", "Recall", "F1"],

@@ -1,6 +1,6 @@
 """DeLong's test that two ROC curves have the same area."""
 
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 import scipy
@@ -34,7 +34,7 @@ def roc_test(
     >>> from rglm import *
     >>> cars = data("mtcars")
     >>> round(roc_test(roc(cars.am, cars.mpg), roc(cars.am, cars.drat)).p_value, 4)
-    0.0733
+    0.3181
     """
     match_arg(method, ["delong"], "method")
     side = match_arg(alternative.replace("_", "."), ["two.sided", "less", "greater"], "alternative")
@@ -52,7 +52,8 @@ def roc_test(
         raise RglmError("Only one of the curves is in percent. Give roc() the same percent= for both.")
     partner = None if paired is False else _partner(first.rows, second.rows)
     if partner is not None:
-        return _paired(*_on_common_rows(first, second, partner), names, side, level)
+        first, second = _on_common_rows(first, second, partner)
+        return _paired(first, second, names, side, level)
     if paired:
         raise RglmError("The curves cannot be paired: their classes are not the same row for row.")
     return _unpaired(first, second, names, side)
@@ -67,7 +68,11 @@ def _partner(first: Scored, second: Scored) -> Scored | None:
         if first.index.is_unique and order.min() >= 0:
             second = Scored(second.scores[order], second.cases[order], second.controls[order], first.index)
     ours, theirs = np.array([first.cases, first.controls]), np.array([second.cases, second.controls])
-    return second if np.array_equal(ours, theirs) or np.array_equal(ours, theirs[::-1]) else None
+    # A formula's incomplete rows have lost their class along with their score.
+    known = (ours.any(axis=0) | ~np.isnan(first.scores)) & (theirs.any(axis=0) | ~np.isnan(second.scores))
+    ours, theirs = ours[:, known], theirs[:, known]
+    same = np.array_equal(ours, theirs) or np.array_equal(ours, theirs[::-1])
+    return second if same and ours.any() else None
 
 
 def _on_common_rows(first: ROC, second: ROC, partner: Scored) -> list[ROC]:
@@ -99,8 +104,8 @@ def _standardised(difference: float, variance: float) -> float:
     return float(difference / np.sqrt(variance) if variance else np.copysign(np.inf, difference))
 
 
-def _p_value(below: float, above: float, side: str) -> float:
-    return float({"less": below, "greater": above, "two.sided": 2 * min(below, above)}[side])
+def _p_value(below: SupportsFloat, above: SupportsFloat, side: str) -> float:
+    return float({"less": below, "greater": above, "two.sided": 2 * min(float(below), float(above))}[side])
 
 
 def _paired(first: ROC, second: ROC, names: str, side: str, level: float) -> HTest:

@@ -6,6 +6,7 @@ from rglm.base.vectors import label_of
 from rglm.support.arguments import did_you_mean
 from rglm.support.conditions import RglmError
 
+MAX_CLASSES = 2000
 _TRUTH = {"TRUE": "1", "True": "1", "FALSE": "0", "False": "0"}
 
 

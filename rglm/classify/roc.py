@@ -23,8 +23,8 @@ __all__ = ["auc", "ci_auc", "roc"]
 
 def from_counts(scores: Any, events: Any, non_events: Any, levels: tuple[str, str]) -> ROC:
     """The curve of a fit, whose rows each hold some weight of cases and of controls."""
-    values = (np.array(column, dtype=float) for column in (scores, events, non_events))
-    rows = Scored(*values, index=scores.index if isinstance(scores, pd.Series) else None)  # type: ignore[misc]
+    values, cases, controls = np.array([scores, events, non_events], dtype=float)
+    rows = Scored(values, cases, controls, scores.index if isinstance(scores, pd.Series) else None)
     return ROC(rows, Naming("roc.default(response = y, predictor = fitted)", "y", "fitted", levels))
 
 
@@ -98,10 +98,13 @@ def _name(values: Any, stand_in: str) -> str:
 
 
 def _scores(column: pd.Series, name: str) -> Floats:
-    """Numbers, or an ordered factor's positions from 1."""
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
-        return np.where(column.isna(), np.nan, column.cat.codes.to_numpy() + 1.0)
-    return np.array(as_floats(column, f"The score ({name})"))
+    """Numbers. An ordered factor gives its levels if they are rising numbers, or else their positions."""
+    if not (isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered):
+        return np.array(as_floats(column, f"The score ({name})"))
+    codes, labels = encode(column)
+    numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
+    values = numbers if numbers.is_monotonic_increasing else np.arange(1, len(labels) + 1)
+    return np.append(values, np.nan)[codes]
 
 
 def _of_vectors(
@@ -184,7 +187,7 @@ def as_curve(x: Any, predictor: Any = None, **arguments: Any) -> ROC:
 
 
 def auc(
-    x: Any,
+    x: Any = None,
     predictor: Any = None,
     *,
     partial_auc: Sequence[float] | None = None,
@@ -207,7 +210,12 @@ def auc(
 
 
 def ci_auc(
-    x: Any, predictor: Any = None, *, conf_level: float = 0.95, method: str = "delong", **arguments: Any
+    x: Any = None,
+    predictor: Any = None,
+    *,
+    conf_level: float = 0.95,
+    method: str = "delong",
+    **arguments: Any,
 ) -> AreaInterval:
     """DeLong's confidence interval for the area, as pROC's `ci.auc`: (lower, area, upper).
 
@@ -215,7 +223,7 @@ def ci_auc(
 
     >>> from rglm import *
     >>> ci_auc(roc("am ~ mpg", data("mtcars")))
-    95% CI: 0.6858-0.9741 (DeLong)
+    95% CI: 0.6783-0.9816 (DeLong)
     """
     match_arg(method, ["delong"], "method")
     return as_curve(x, predictor, **arguments).interval(conf_level)

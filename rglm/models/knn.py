@@ -1,0 +1,127 @@
+"""Classification by the nearest neighbours."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from rglm.base.labelled import NamedVector
+from rglm.base.sampling import sample_positions
+from rglm.base.stream import whole_number
+from rglm.core.matrix import ModelMatrix
+from rglm.design.formula import Formula
+from rglm.design.specification import specify
+from rglm.models.arguments import Echo, echo
+from rglm.models.class_model import ClassModel, Training, leaders, predictors
+from rglm.support.arguments import match_arg
+from rglm.support.arrays import Floats, Ints
+from rglm.support.conditions import RglmError, warn
+
+__all__ = ["knn3"]
+
+# A squared distance this near the k-th, relatively, ties with it. For k = 1 caret allows no such margin.
+_NEAR, _ROUNDING = 1e-4, 1e-10
+_CELLS_AT_ONCE = 2**21
+
+
+class KNN(ClassModel):
+    """The training rows and the number of neighbours `k`. Equal rows are kept once, with their counts."""
+
+    def __init__(self, training: Training, arguments: Echo, k: int) -> None:
+        super().__init__(training, arguments)
+        self.k = k
+        self._points, self._point_of_row = _distinct(predictors(training.frame.matrix))
+        self._counts = np.zeros((len(self._points), len(self.lev)), dtype=np.int32)
+        np.add.at(self._counts, (self._point_of_row, training.codes), 1)
+        self._tree = scipy.spatial.KDTree(self._points)
+
+    @overload
+    def predict(self, newdata: Any = None, type: Literal["prob"] = "prob") -> pd.DataFrame: ...
+    @overload
+    def predict(self, newdata: Any = None, *, type: Literal["class"]) -> pd.Series: ...
+    @overload
+    def predict(self, newdata: Any = None, type: str = "prob") -> Any: ...
+    def predict(self, newdata: Any = None, type: str = "prob") -> Any:
+        """Each class's share of the votes, or with `type="class"` the winner. A tied vote goes by lot."""
+        kind = match_arg(type, ["prob", "class"], "type")
+        shares = self._for_rows(newdata, self._shares).set_axis(self.lev, axis=1)
+        # caret draws lots whatever is asked for, and later random numbers depend on that.
+        winners = self._classes(shares, _winners)
+        return shares if kind == "prob" else winners
+
+    def _shares(self, matrix: ModelMatrix | None) -> Floats:
+        points, rows = (self._points, self._point_of_row) if matrix is None else _distinct(predictors(matrix))
+        votes = np.zeros((len(points), len(self.lev)))
+        waiting, reach = np.arange(len(points)), self.k + 1
+        while len(waiting):
+            reach = min(reach, len(self._points))
+            pieces = -(-len(waiting) * reach * len(self.lev) // _CELLS_AT_ONCE)
+            for piece in np.array_split(waiting, min(pieces, len(waiting))):
+                votes[piece] = self._votes(points[piece], reach)
+            waiting, reach = waiting[~votes[waiting].any(axis=1)], 4 * reach
+        shares: Floats = votes / votes.sum(axis=1, keepdims=True)
+        return shares[rows]
+
+    def _votes(self, points: Floats, reach: int) -> Ints:
+        """The votes of the k nearest rows and their ties; none where the ties may go past `reach` points."""
+        distances, nearest = map(np.asarray, self._tree.query(points, np.arange(1, reach + 1)))
+        if np.isinf(distances).any():
+            raise RglmError("The predictors are too large to square. Rescale them.")
+        counts = self._counts[nearest]
+        kth = (counts.sum(axis=2).cumsum(axis=1) >= self.k).argmax(axis=1)
+        margin = np.sqrt(1 + (_NEAR if self.k > 1 else _ROUNDING))
+        voting = distances <= margin * np.take_along_axis(distances, kth[:, None], axis=1)
+        if reach < len(self._points):
+            voting &= ~voting[:, -1:]
+        votes: Ints = (counts * voting[:, :, None]).sum(axis=1)
+        return votes
+
+    def summary(self) -> KNN:
+        """The fit itself, whose printed text is its summary. R only lists the components."""
+        return self
+
+    def text(self) -> str:
+        outcomes = NamedVector(self._counts.sum(axis=0), index=self.lev)
+        return f"{self.k}-nearest neighbor model\nTraining set outcome distribution:\n\n{outcomes!r}\n"
+
+
+def _distinct(rows: Floats) -> tuple[Floats, Ints]:
+    """The distinct rows, and which of them each row is."""
+    as_bytes = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
+    _, first, which = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return rows[first], which
+
+
+def _winners(shares: Floats) -> Ints:
+    # caret draws twice: in a scan whose result it discards, and then among the classes that tie.
+    leaders(shares, 0.0, np.zeros(len(shares)), first=0)
+    best = shares == shares.max(axis=1, keepdims=True)
+    winners: Ints = best.argmax(axis=1)
+    for row in np.flatnonzero(best.sum(axis=1) > 1):
+        tied = np.flatnonzero(best[row])
+        winners[row] = tied[sample_positions(len(tied), 1)[0]]
+    return winners
+
+
+def knn3(
+    formula: str | Formula, data: Any = None, *, subset: Any = None, na_action: str | None = None, k: int = 5
+) -> KNN:
+    """Classify by a vote of the `k` nearest training rows, as caret's `knn3`.
+
+    Distance is Euclidean on the columns as they are, so write `scale(x)` for predictors in unlike units.
+    Every row as near as the k-th votes too.
+
+    >>> from rglm import *
+    >>> fit = knn3("Species ~ Petal.Length + Petal.Width", data("iris"), k=7)
+    >>> fit.predict({"Petal.Length": 4.0, "Petal.Width": 1.2}, type="class").tolist()
+    ['versicolor']
+    """
+    k = whole_number(k, "k", least=1)
+    spec = specify(formula, data, subset=subset, na_action=na_action)
+    training = Training("knn3", spec, data)
+    if k > (n := len(training.codes)):
+        warn(f"k={k} exceeds the {n} training rows, so all of them vote.")
+    return KNN(training, echo({"data": data, "subset": subset, "na_action": na_action}), min(k, n))

@@ -1,0 +1,275 @@
+"""Multinomial logistic regression."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from rglm.base.frame_text import frame_grid
+from rglm.base.labelled import NamedMatrix, NamedVector
+from rglm.base.report import Report
+from rglm.base.stream import whole_number
+from rglm.classify.labels import listed
+from rglm.core.matrix import ModelMatrix
+from rglm.design.formula import Formula
+from rglm.design.specification import specify
+from rglm.inference.likelihood_value import LogLik
+from rglm.models.arguments import Echo, echo
+from rglm.models.class_model import ClassModel, Training, most_probable, softmax
+from rglm.models.model_text import with_notes
+from rglm.models.multinom_solver import Likelihood, inverse, newton, variable_metric, whiten
+from rglm.support.arguments import check_level, match_arg
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError, warn
+from rglm.text.markup import Block
+from rglm.text.numbers import format_number, format_numbers
+
+__all__ = ["multinom"]
+
+MAX_COEFFICIENTS = 5000
+_NEWTON_STEPS = 100
+_NEAR_ENOUGH = 0.05  # standard errors
+
+
+class Multinom(ClassModel):
+    """A multinomial logit: each class against the first, with nnet's components.
+
+    `coefficients` has a row for each other class; for two classes it is a vector. `infinite` names those
+    that have no finite estimate.
+    """
+
+    def __init__(self, training: Training, arguments: Echo, maxit: int, reltol: float | None) -> None:
+        super().__init__(training, arguments)
+        self._matrix = training.frame.matrix
+        self._counts = _counts(training)
+        self.notes: list[str] = []
+        self.infinite: list[str] = []
+        self._estimate(maxit, reltol)
+        self.coefficients: Any = self._by_class(self._estimates)
+        self.edf = int(np.count_nonzero(~np.isnan(self._estimates)))
+        self.AIC = self.deviance + 2 * self.edf
+        for note in self.notes:
+            warn(note)
+
+    def _estimate(self, maxit: int, reltol: float | None) -> None:
+        used = self._counts.any(axis=1)
+        x, counts = self._matrix.to_array()[used], self._counts[used]
+        columns, kept, transform = whiten(x, self._matrix.intercept)
+        if not kept.any():
+            raise RglmError("The model has no coefficient to estimate.")
+        likelihood = Likelihood(columns, counts)
+        best = newton(likelihood, maxit if reltol is None else _NEWTON_STEPS)
+        estimated, reached = np.tile(kept, len(self.lev) - 1), best.coefficients
+        if reltol is not None:
+            stopped = variable_metric(Likelihood(x[:, kept], counts), reltol, maxit)
+            reached = np.asarray(np.linalg.solve(transform, stopped.T).T)
+        self.deviance = 2 * likelihood.loss(reached)
+        shortfall = self.deviance - 2 * likelihood.loss(best.coefficients)
+        self.converged = best.converged and shortfall <= _NEAR_ENOUGH**2
+        self._estimates = np.full((len(reached), len(kept)), np.nan)
+        self._estimates[:, kept] = reached @ transform.T
+        spread = np.kron(np.eye(len(reached)), transform)
+        self._covariance = np.full((len(estimated), len(estimated)), np.nan)
+        self._covariance[np.ix_(estimated, estimated)] = (
+            spread @ inverse(likelihood.information(reached)) @ spread.T
+        )
+        if best.escape is not None:
+            moves = np.abs(best.escape @ transform.T) * np.abs(x[:, kept]).max(axis=0)
+            self.infinite = np.array(self._labels())[estimated][moves.ravel() > 1e-2].tolist()
+            self.notes.append(
+                f"Separation: some classes are predicted perfectly, so these coefficients have no finite "
+                f"estimate: {listed(self.infinite)}. Their values and standard errors mean nothing, though "
+                "the predictions are usable. Drop predictors, or merge rare classes or levels."
+            )
+        elif not self.converged:
+            way_out = "Raise maxit." if reltol is None else "Leave out reltol= to reach it."
+            self.notes.append(f"The iteration stopped short of the maximum likelihood. {way_out}")
+
+    def _labels(self) -> list[str]:
+        if len(self.lev) == 2:
+            return self._names
+        return [f"{level}:{name}" for level in self.lev[1:] for name in self._names]
+
+    def _by_class(self, values: Floats) -> NamedVector | NamedMatrix:
+        if len(self.lev) == 2:
+            return NamedVector(values.ravel(), index=self._names, copy=True)
+        return NamedMatrix(values.reshape(self._estimates.shape), self.lev[1:], self._names, copy=True)
+
+    def _errors(self) -> Floats:
+        return np.sqrt(self._covariance.diagonal())
+
+    def _probabilities(self, matrix: ModelMatrix | None) -> Floats:
+        matrix = self._matrix if matrix is None else matrix
+        scores = [matrix.times(row) for row in np.nan_to_num(self._estimates)]
+        return softmax(np.column_stack([np.zeros(matrix.n_rows), *scores]))
+
+    def _per_class(self, table: pd.DataFrame) -> Any:
+        return table.iloc[:, 1].rename(None) if len(self.lev) == 2 else table.set_axis(self.lev, axis=1)
+
+    @overload
+    def predict(self, newdata: Any = None, type: Literal["class"] = "class") -> pd.Series: ...
+    @overload
+    def predict(self, newdata: Any = None, type: str = "class") -> Any: ...
+    def predict(self, newdata: Any = None, type: str = "class") -> Any:
+        """The likeliest class, or with `type="probs"` each one's probability (of two, the second's)."""
+        kind = match_arg(type, ["class", "probs"], "type")
+        table = self._for_rows(newdata, self._probabilities)
+        if kind == "probs":
+            return self._per_class(table)
+        return self._classes(table, most_probable if len(self.lev) > 2 else lambda pair: pair.argmax(axis=1))
+
+    def fitted(self) -> Any:
+        """The fitted probabilities."""
+        return self.predict(type="probs")
+
+    @property
+    def fitted_values(self) -> Any:
+        """The fitted probabilities."""
+        return self.fitted()
+
+    def resid(self, type: str | None = None) -> Any:
+        """Each class's observed share less its probability, the only type of residual that nnet has."""
+        if type is not None:
+            match_arg(type, ["response"], "type")
+        with np.errstate(invalid="ignore"):
+            observed = self._counts / self._counts.sum(axis=1, keepdims=True)
+        return self._per_class(self._for_rows(None, lambda _: observed - self._probabilities(None)))
+
+    def nobs(self) -> float:
+        """The sum of the weights, which nnet takes for the number of observations."""
+        return float(self._counts.sum())
+
+    def logLik(self) -> LogLik:
+        """The log-likelihood, without the multinomial coefficients."""
+        return LogLik(-self.deviance / 2, self.edf, self.nobs())  # type: ignore[arg-type]
+
+    def vcov(self) -> NamedMatrix:
+        """The covariance of the coefficients, class by class."""
+        return NamedMatrix(self._covariance, self._labels(), self._labels(), copy=True)
+
+    def confint(self, parm: Any = None, level: float = 0.95) -> NamedMatrix:
+        """Wald intervals, a row for each class and column; `parm` names the columns."""
+        tails = (1 + np.array([-1, 1]) * check_level(level)) / 2
+        limits = self._estimates.reshape(-1, 1) + self._errors()[:, None] * scipy.special.ndtri(tails)
+        heads = [f"{cell.strip()} %" for cell in format_numbers(100 * tails, 3)]
+        table = NamedMatrix(limits, self._labels(), heads)
+        if parm is None:
+            return table
+        chosen = [
+            match_arg(name, self._names, "parm") for name in ([parm] if isinstance(parm, str) else parm)
+        ]
+        return NamedMatrix(table[np.tile(np.isin(self._names, chosen), len(self.lev) - 1)])
+
+    def summary(self, Wald_ratios: bool = False) -> MultinomSummary:
+        """The coefficients with their `standard_errors`, and if asked their ratios."""
+        return MultinomSummary(self, self._by_class(self._errors()), Wald_ratios)
+
+    def text(self) -> str:
+        return _text(self, {"Coefficients:": self.coefficients})
+
+    def blocks(self) -> list[Block]:
+        return self.summary().blocks()
+
+
+class MultinomSummary(Report):
+    """The `coefficients` of a multinomial model and their `standard_errors`."""
+
+    def __init__(self, fit: Multinom, errors: Any, with_ratios: bool) -> None:
+        self.call, self.notes, self.deviance, self.AIC = fit.call, fit.notes, fit.deviance, fit.AIC
+        self.coefficients: Any = fit.coefficients
+        self.standard_errors: Any = errors
+        self.Wald_ratios: Any = self.coefficients / errors if with_ratios else None
+
+    def _tables(self) -> dict[str, Any]:
+        tables = [
+            self.coefficients,
+            self.standard_errors,
+            *([] if self.Wald_ratios is None else [self.Wald_ratios]),
+        ]
+        if self.coefficients.ndim == 1:
+            return {
+                "Coefficients:": NamedMatrix(
+                    dict(zip(["Values", "Std. Err.", "Value/SE"], tables, strict=False))
+                )
+            }
+        return dict(
+            zip(["Coefficients:", "Std. Errors:", "Value/SE (Wald statistics):"], tables, strict=False)
+        )
+
+    def text(self) -> str:
+        return _text(self, self._tables())
+
+    def blocks(self) -> list[Block]:
+        tables = [block for title, table in self._tables().items() for block in (title, frame_grid(table))]
+        return [*tables, _fit_lines(self), *self.notes]
+
+
+def _fit_lines(fit: Multinom | MultinomSummary) -> str:
+    return f"Residual Deviance: {format_number(fit.deviance)} \nAIC: {format_number(fit.AIC)} "
+
+
+def _text(fit: Multinom | MultinomSummary, tables: dict[str, Any]) -> str:
+    sections = [f"{title}\n{table!r}" for title, table in tables.items()]
+    return with_notes("\n\n".join([f"Call:\n{fit.call.text()}", *sections, _fit_lines(fit)]), fit.notes)
+
+
+def _counts(training: Training) -> Floats:
+    counts, weights = training.counts, training.frame.weights
+    size = (len(training.levels) - 1) * training.frame.matrix.n_columns
+    if size > MAX_COEFFICIENTS:
+        raise RglmError(
+            f"{len(training.levels)} classes need {size:,} coefficients, past the limit of {MAX_COEFFICIENTS:,}. "
+            "Use fewer classes or predictors."
+        )
+    if counts is None:
+        counts = np.eye(len(training.levels))[training.codes]
+    if counts.min() < 0:
+        raise RglmError("The counts of the classes must not be negative.")
+    counts = counts * (1.0 if weights is None else weights[:, None])
+    if not counts.any():
+        raise RglmError("Every row has a weight of zero, so there is nothing to fit.")
+    return counts
+
+
+def multinom(
+    formula: str | Formula,
+    data: Any = None,
+    weights: Any = None,
+    subset: Any = None,
+    na_action: str | None = None,
+    contrasts: Any = None,
+    *,
+    maxit: int = 100,
+    reltol: float | None = None,
+    trace: bool = False,
+    Hess: bool = True,
+) -> Multinom:
+    """Multinomial logistic regression, as nnet's `multinom`. The first class is the baseline.
+
+    The response is a column of classes, or `cbind` of their counts. The estimates are the exact maximum,
+    which nnet only approaches, to about four digits; `reltol=1e-8` takes nnet's steps and stops where it
+    does. `trace=True` prints the final value. `Hess` changes nothing: the covariance is always kept.
+
+    >>> from rglm import *
+    >>> round(multinom("gear ~ wt", data("mtcars")).coefficients, 2)
+      (Intercept)    wt
+    4       11.04 -3.46
+    5       10.07 -3.43
+    """
+    if reltol is not None and not 0 <= reltol < 1:
+        raise RglmError(f"reltol must be a small number, such as 1e-8, not {reltol!r}.")
+    given = {
+        "data": data,
+        "weights": weights,
+        "subset": subset,
+        "na_action": na_action,
+        "contrasts": contrasts,
+    }
+    training = Training("multinom", specify(formula, **given), data, takes_counts=True)
+    fit = Multinom(training, echo(given), whole_number(maxit, "maxit", least=1), reltol)
+    if trace:
+        print(f"final  value {fit.deviance / 2:f} \n{'converged' if fit.converged else 'stopped'}")
+    return fit
