@@ -49,6 +49,18 @@ class Factor(pd.Categorical):
     def __ne__(self, other: object) -> Any:
         return super().__ne__(self._in_own_terms(other))
 
+    def __lt__(self, other: object) -> Any:
+        return super().__lt__(self._in_own_terms(other))
+
+    def __le__(self, other: object) -> Any:
+        return super().__le__(self._in_own_terms(other))
+
+    def __gt__(self, other: object) -> Any:
+        return super().__gt__(self._in_own_terms(other))
+
+    def __ge__(self, other: object) -> Any:
+        return super().__ge__(self._in_own_terms(other))
+
     def isin(self, values: Any) -> Any:
         return super().isin(self._in_own_terms(list(values)))
 

@@ -84,9 +84,8 @@ def _case(character: str) -> str:
         or ord(character) in _KATAKANA
         or character in _VARIANTS
     )
-    first, *rest = _parts(character) or " "
     weight = chr(2 * character.isupper() + variant)
-    return "".join("\0" if unicodedata.combining(part) else weight for part in (first, *rest))
+    return "".join("\0" if unicodedata.combining(part) else weight for part in _parts(character))
 
 
 class _Weights(dict[int, str]):

@@ -67,7 +67,9 @@ def from_array(array: NDArray[Any], axes: Sequence[pd.Index]) -> Table | TwoWayT
     """The table with these cells and labels."""
     if len(axes) == 2:
         return TwoWayTable(array, index=axes[0], columns=axes[1])
-    return Table(array.ravel(), index=axes[0] if len(axes) == 1 else pd.MultiIndex.from_product(axes))
+    return Table(
+        array.ravel(), index=axes[0] if len(axes) == 1 else pd.MultiIndex.from_product(axes), name="Freq"
+    )
 
 
 def two_way(
@@ -102,7 +104,7 @@ def table_text(array: NDArray[Any], axes: Sequence[pd.Index]) -> str:
         at = backwards[::-1]
         shown = [names[way][level].replace(NA_LABEL, "NA") for way, level in enumerate(at, 2)]
         heading = ", ".join(f"{title} = {name}" for title, name in zip(titles[2:], shown, strict=True))
-        slices.append(f", , {heading}\n\n{_slice_text(texts[:, :, *at], names, titles)}\n")
+        slices.append(f", , {heading}\n\n{_slice_text(texts.T[backwards].T, names, titles)}\n")
     return "\n".join(slices)
 
 

@@ -17,7 +17,7 @@ _FOLDER = Path(__file__).with_name("data")
 
 
 def _read(name: str, entry: dict[str, Any]) -> pd.DataFrame:
-    frame = pd.read_csv(
+    frame: pd.DataFrame = pd.read_csv(
         _FOLDER / f"{name}.csv",
         index_col=0 if entry["row_names"] else None,
         dtype=dict.fromkeys([*entry["text"], *entry["levels"]], str),

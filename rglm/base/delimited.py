@@ -137,14 +137,13 @@ def _width(layout: Layout, request: Request) -> int:
 
 
 def _spelling(layout: Layout, request: Request) -> Spelling:
-    decs = (
-        sorted(request.decs, key=lambda mark: mark != ",")
-        if layout.parser.dialect.sep == ";"
-        else request.decs[:1]
-    )
-    decs = [mark for mark in decs if mark != request.thousands] or decs
-    fields = [field for row in layout.head for field in row.fields]
-    dec = next((mark for mark in decs if shows_decimal_mark(fields, mark)), decs[0])
+    decs = list(request.decs[:1])
+    if layout.parser.dialect.sep == ";":
+        # A file that turns out to have semicolons most likely has decimal commas too.
+        decs = sorted(request.decs, key=lambda mark: len(request.seps) > 1 and mark != ",")
+        decs = [mark for mark in decs if mark != request.thousands] or decs
+    rows = layout.parser.lines.span(layout.start, len(layout.parser.lines)) if len(decs) > 1 else b""
+    dec = next((mark for mark in decs if shows_decimal_mark(rows, mark)), decs[0])
     if dec == request.thousands:
         raise RglmError(f'"{dec}" cannot mark both decimals and thousands: set dec= as well.')
     na_strings = [str(text) for text in as_series(request.na_strings, "na_strings")]
@@ -221,6 +220,7 @@ def _names(layout: Layout, width: int, request: Request) -> list[str]:
 
 def _row_index(wanted: Any, columns: dict[int, pd.Series], names: list[str], count: int) -> pd.Index:
     """The row names, which are given or are taken out of `columns`."""
+    index: pd.Index
     if not isinstance(wanted, str | int | np.integer):
         index = pd.Index(as_series(wanted, "row_names"))
         if len(index) != count:
@@ -250,7 +250,7 @@ def _warn_of_second_header(layout: Layout, spelling: Spelling) -> None:
         if values and all(map(spelling.plain_number, values)) and not spelling.is_missing(top):
             words.append(top.strip())
     if len(words) > 1 and not any(
-        spelling.plain_number(word) or word[-1].isdigit() and not word[0].isalpha() for word in words
+        spelling.plain_number(word) or (word[-1].isdigit() and not word[0].isalpha()) for word in words
     ):
         line = layout.head[0].start + 1
         warn(

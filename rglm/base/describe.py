@@ -18,8 +18,6 @@ from rglm.support.conditions import RglmError
 from rglm.text.numbers import NAN, signif
 
 _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
-# In a data frame's summary R first rounds to this many digits, which decides later ties.
-_FRAME_DIGITS = 12
 
 
 def _six_numbers(values: Floats) -> Floats:
@@ -56,7 +54,7 @@ def _statistics(column: pd.Series, digits: int | None) -> list[Any]:
 
 def _counts(column: pd.Series, maxsum: int) -> NamedVector:
     codes, levels = encode(column)
-    missing, *by_level = np.bincount(codes.astype(np.intp) + 1, minlength=len(levels) + 1).tolist()
+    missing, *by_level = np.bincount(codes + 1, minlength=len(levels) + 1).tolist()
     counts = list(zip(levels, by_level, strict=True))
     room = maxsum - bool(missing)
     if len(counts) > room:
@@ -93,8 +91,8 @@ def describe(x: Any, maxsum: int | None = None, digits: int | None = None) -> Na
         x = {f"V{number}": column for number, column in enumerate(x.T, 1)}
     columns = columns_of(x)
     if columns is not None:
-        summaries = [(name, _column(values, maxsum or 7, _FRAME_DIGITS)) for name, values in columns]
+        summaries = [(name, _column(values, maxsum or 7, None)) for name, values in columns]
         return FrameSummary(summaries, digits)
     if not isinstance(x, Iterable | Real):
-        raise RglmError(f"summary() takes a model, a data frame or a column, not a {type(x).__name__}.")
+        raise RglmError(f"summary() takes a model, a data frame or a column, not {type(x).__name__}.")
     return _column(x, maxsum or 100, digits)

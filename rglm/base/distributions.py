@@ -51,7 +51,7 @@ def _like(result: Floats, arguments: list[Any]) -> Any:
     """The result with the class and labels of the first argument that has them for its shape."""
     for argument in arguments:
         if isinstance(argument, pd.Series) and argument.shape == result.shape:
-            return argument._constructor(result, index=argument.index, name=argument.name)  # type: ignore[operator]
+            return argument._constructor(result, index=argument.index, name=argument.name)
         if isinstance(argument, pd.DataFrame) and argument.shape == result.shape:
             return argument._constructor(result, index=argument.index, columns=argument.columns)  # type: ignore[operator]
     return result if result.ndim else float(result)

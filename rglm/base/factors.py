@@ -43,27 +43,37 @@ def _merge_equal(codes: Ints, categories: pd.Index) -> tuple[Ints, pd.Index, lis
     return _recode(codes, merged), categories[np.unique(merged, return_index=True)[1]], list(kept)
 
 
+def _sorted(found: Any) -> tuple[Ints, Any]:
+    """The order of an array of distinct values, and those values in that order."""
+    if not (isinstance(found, np.ndarray) and found.dtype.kind in "biuf"):
+        items = found.tolist()
+        if any(type(item) is not str for item in items):
+            values = with_plain_dtype(pd.Series(found))
+            if values.dtype.kind in "biuf":
+                return _sorted(values.to_numpy())
+            if values.dtype.kind != "O" or isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
+                order = values.array.argsort()
+                return order, values.array[order]
+            items = [label_of(item) for item in items]
+        positions = text_order(items)
+        return np.array(positions, dtype=np.intp), [items[position] for position in positions]
+    # Arrow and masked floats can hold a NaN that factorize does not count as missing.
+    order = found.argsort()[: np.count_nonzero(found == found)]
+    return order, found[order]
+
+
 def _distinct(column: pd.Series) -> tuple[Ints, pd.Index, list[str]]:
     """Codes, the distinct values in R's order, and R's strings for them."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return _merge_equal(column.cat.codes.to_numpy(), column.cat.categories)
+    if isinstance(column.array, pd.Categorical):
+        return _merge_equal(column.array.codes.astype(np.intp), column.array.categories)
     try:
-        codes, found = pd.factorize(column)
+        codes, found = pd.factorize(column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array)
     except TypeError:
         raise RglmError("A factor needs one plain value in each row, not a list or a dict.") from None
-    values = with_plain_dtype(pd.Series(found))
-    if values.dtype.kind == "O" and not isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
-        labels = labels_of(found)
-        order = np.array(text_order(labels), dtype=np.intp)
-        categories = pd.Index(labels)[order]
-    else:
-        # Arrow and masked floats can hold a NaN that factorize does not count as missing.
-        categories = pd.Index(values.to_numpy()) if values.dtype.kind in "biuf" else pd.Index(values)
-        order = np.asarray(categories.argsort(), dtype=np.intp)[: categories.notna().sum()]
-        categories = categories[order]
+    order, categories = _sorted(pd.array(found) if found.dtype.kind in "Mm" else found)
     rank = np.full(len(found), -1)
     rank[order] = np.arange(len(order))
-    return _merge_equal(_recode(codes, rank), categories)
+    return _merge_equal(_recode(codes, rank), pd.Index(categories))
 
 
 def encode(values: Any) -> tuple[Ints, list[str]]:
@@ -77,7 +87,7 @@ def _like(original: Any, codes: Ints, categories: pd.Index, is_ordered: bool) ->
     if categories.dtype.kind == "f" and (np.abs(categories) < 1e5).all() and (categories % 1 == 0).all():
         # Whole numbers that are floats only because one was missing. From 1e5 on, R writes floats otherwise.
         categories = categories.astype(np.int64)
-    result = Factor.from_codes(codes, dtype=pd.CategoricalDtype(categories, is_ordered))  # type: ignore[call-arg]
+    result = Factor.from_codes(codes, dtype=pd.CategoricalDtype(categories, is_ordered))
     if isinstance(original, pd.Series):
         return pd.Series(result, index=original.index, name=original.name, copy=False)
     return result
@@ -85,7 +95,8 @@ def _like(original: Any, codes: Ints, categories: pd.Index, is_ordered: bool) ->
 
 def _as_index(values: Any, argument: str) -> pd.Index:
     column = as_series(values, argument)
-    return pd.Index(column.tolist()) if column.dtype.kind == "O" else pd.Index(column.array)
+    index: pd.Index = pd.Index(column.tolist() if column.dtype.kind == "O" else column.array)
+    return index
 
 
 def _match(found: pd.Index, wanted: pd.Index) -> Ints:
@@ -133,7 +144,7 @@ def _relabel(codes: Ints, count: int, labels: Any) -> tuple[Ints, pd.Index]:
 
 
 @overload
-def factor(  # type: ignore[overload-overlap]
+def factor(
     x: pd.Series, levels: Any = ..., labels: Any = ..., ordered: bool | None = ..., exclude: Any = ...
 ) -> pd.Series: ...
 @overload
@@ -184,7 +195,7 @@ def _is_ordered(column: pd.Series) -> bool:
 
 
 @overload
-def as_factor(x: pd.Series) -> pd.Series: ...  # type: ignore[overload-overlap]
+def as_factor(x: pd.Series) -> pd.Series: ...
 @overload
 def as_factor(x: Any) -> Factor: ...
 def as_factor(x: Any) -> Any:
@@ -200,7 +211,7 @@ def as_factor(x: Any) -> Any:
 
 
 @overload
-def ordered(x: pd.Series, levels: Any = ..., labels: Any = ...) -> pd.Series: ...  # type: ignore[overload-overlap]
+def ordered(x: pd.Series, levels: Any = ..., labels: Any = ...) -> pd.Series: ...
 @overload
 def ordered(x: Any, levels: Any = ..., labels: Any = ...) -> Factor: ...
 def ordered(x: Any, levels: Any = None, labels: Any = None) -> Any:
@@ -280,7 +291,7 @@ def _reference(ref: Any, labels: list[str]) -> int:
 
 
 @overload
-def relevel(x: pd.Series, ref: str | float) -> pd.Series: ...  # type: ignore[overload-overlap]
+def relevel(x: pd.Series, ref: str | float) -> pd.Series: ...
 @overload
 def relevel(x: Any, ref: str | float) -> Factor: ...
 def relevel(x: Any, ref: str | float) -> Any:

@@ -1,7 +1,7 @@
 """R's rules for turning the text of a file's column into logicals, numbers or labels."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,12 +48,11 @@ class Spelling(NamedTuple):
         return text if _NUMBER.fullmatch(text) else None
 
 
-def shows_decimal_mark(fields: Iterable[str], mark: str) -> bool:
-    """Whether some field is a number in which `mark` cannot be a separator of thousands."""
-    escaped = re.escape(mark)
-    decimal = re.compile(rf"[-+]?[0-9]*{escaped}[0-9]+([eE][-+]?[0-9]+)?")
-    grouped = re.compile(_GROUPED.format(mark=escaped, dec="(?!)"))
-    return any(decimal.fullmatch(field) and not grouped.fullmatch(field) for field in map(str.strip, fields))
+def shows_decimal_mark(rows: bytes, mark: str) -> bool:
+    """Whether some field between semicolons is a number in which `mark` cannot be grouping thousands."""
+    grouped = rf"[1-9]\d{{0,2}}{re.escape(mark)}\d{{3}}(?![\deE])"
+    decimal = rf'[;\n][ "]*+[-+]?(?!{grouped})\d*+{re.escape(mark)}\d++([eE][-+]?\d+)?[ "]*+(?=[;\n])'
+    return mark.encode() in rows and re.search(decimal.encode(), b"\n" + rows) is not None
 
 
 def _numbers(texts: list[str], spelling: Spelling) -> list[Any] | None:
@@ -129,10 +128,11 @@ def _warn_of_other_spelling(texts: list[str], spelling: Spelling, name: str) -> 
     if not re.fullmatch(rf"[-+]?[0-9.,'{_SPACES}]+([eE][-+]?[0-9]+)?", example):
         return
     remedies = []
-    for dec, thousands in ((dec, mark) for dec in ".," for mark in ("", _OTHER_MARK[dec], " ", "'")):
-        other = spelling._replace(dec=dec, thousands=thousands)
-        if all(other.plain_number(text) for text in texts) and not any(f'dec="{dec}"' in r for r in remedies):
-            remedies.append(f'dec="{dec}"' + (f', thousands="{thousands}"' if thousands else ""))
+    for dec in ".,":
+        for mark in ("", _OTHER_MARK[dec], " ", "'"):
+            if all(map(spelling._replace(dec=dec, thousands=mark).plain_number, texts)):
+                remedies.append(f'dec="{dec}"' + (f', thousands="{mark}"' if mark else ""))
+                break
     if remedies:
         warn(
             f"Column '{name}' was read as text, because of numbers such as {example!r}. To read them as "

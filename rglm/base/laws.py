@@ -32,7 +32,7 @@ def _both_tails(p: Floats, lower: bool, log: bool) -> tuple[Floats, Floats]:
 
 
 def _certain(is_below: Bools, lower: bool, log: bool) -> Floats:
-    value = (is_below == lower).astype(np.float64)
+    value: Floats = (is_below == lower).astype(np.float64)
     return np.log(value) if log else value
 
 

@@ -4,10 +4,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-_RESERVED = frozenset(
-    "if else repeat while function for in next break TRUE FALSE NULL Inf NaN NA NA_integer_ NA_real_ "
-    "NA_character_ NA_complex_".split()
-)
+_RESERVED = {
+    *("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL"),
+    *("Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_"),
+}
 
 
 def _is_letter(character: str) -> bool:

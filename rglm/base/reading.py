@@ -7,7 +7,7 @@ from os import PathLike
 from typing import IO, Any, TypeAlias, TypedDict, Unpack
 
 import pandas as pd
-from pandas.io.common import get_handle  # type: ignore[attr-defined]
+from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from rglm.base.delimited import Request, read_frame
 from rglm.support.arguments import did_you_mean
@@ -60,6 +60,8 @@ def _decode(file: File, encoding: str) -> str:
 def _text(file: File, text: str | None, encoding: str) -> str:
     if (file is None) == (text is None):
         raise RglmError("Give either a file to read, or its content as text=.")
+    if not (file is None or isinstance(file, str | PathLike) or hasattr(file, "read")):
+        raise RglmError(f"file must be a path, a URL or an open file, not a {type(file).__name__}.")
     text = (_decode(file, encoding) if text is None else text).removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -19,6 +19,10 @@ _NEWLINE = ord("\n")
 _NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?|NA")
 
 
+def _is_number(field: str) -> bool:
+    return _NUMBER_LIKE.fullmatch(field.strip()) is not None
+
+
 class Dialect(NamedTuple):
     """`quote` is empty when nothing is quoted; `skip_spaces` lets spaces precede a field or its quote."""
 
@@ -54,7 +58,7 @@ class Record(NamedTuple):
 
     @property
     def has_number(self) -> bool:
-        return any(_NUMBER_LIKE.fullmatch(field.strip()) for field in self.fields)
+        return any(map(_is_number, self.fields))
 
 
 def strip_comments(text: str, marker: str, quotes: str) -> str:
@@ -169,7 +173,7 @@ def without_title(records: list[Record]) -> list[Record]:
     set_apart = header.start > notes[-1].end
     brief = all(not "".join(note.fields[1:]).strip() for note in notes)
     if header.has_number or not all(field.strip() for field in header.fields[1:-1]):
-        is_title = brief and set_apart and width > 2 and len(notes[-1].fields) != width
+        is_title = brief and set_apart and width > 2 and not _is_number(header.fields[0])
     elif brief:
         is_title = width > 2 or set_apart or any(row.has_number for row in rows)
     else:
@@ -226,13 +230,18 @@ def _fitted(record: Record, width: int, fill: bool) -> list[str]:
     return (record.fields + [""] * width)[:width]
 
 
+def _are_rows(lines: list[str], sep: str, width: int) -> bool:
+    """Whether lines that quotes have joined are each a whole row, with numbers under numbers."""
+    rows = [line.split(sep) for line in lines]
+    whole = width > 1 and all(len(row) == width for row in rows)
+    return whole and any(all(map(_is_number, column)) for column in zip(*rows, strict=True))
+
+
 def _checked(parser: Parser, record: Record, width: int, fill: bool) -> bytes:
     dialect, text = parser.dialect, parser.lines.span(record.start, record.end)
     if record.is_blank or len(record.fields) != width:
         return f"{dialect.line([''] * width if record.is_blank else _fitted(record, width, fill))}\n".encode()
-    spanned = text.splitlines()
-    if len(spanned) > 1 and width > 1 and all(line.count(ord(dialect.sep)) == width - 1 for line in spanned):
-        # Each line is a whole row by itself, so two stray quotes have joined them.
+    if record.end > record.start + 1 and _are_rows(text.decode().split("\n")[:-1], dialect.sep, width):
         raise _open_quote(record.start)
     return text
 

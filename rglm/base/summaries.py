@@ -11,10 +11,12 @@ from rglm.base.report import Report
 from rglm.support.arguments import did_you_mean
 from rglm.text.layout import display_width, justified, matrix_text, vector_text, visible, widest
 from rglm.text.markup import Block, Grid
-from rglm.text.numbers import format_numbers, zapsmall
+from rglm.text.numbers import format_numbers, signif, zapsmall
 from rglm.text.options import settings
 
 NA_COUNT = "NA's"
+# In a data frame's summary R first rounds to this many digits, which decides later ties.
+_FRAME_DIGITS = 12
 _UNITS = {"days": 86400, "hours": 3600, "mins": 60, "secs": 1}
 
 
@@ -31,7 +33,7 @@ def _numbers(values: "pd.Series[float]", digits: int, missing: float) -> list[st
 
 
 def _formatted(summary: pd.Series, digits: int) -> tuple[list[str], str]:
-    """The entries of a column's summary as text, and their kind: "number", "word", "date" or a unit of time."""
+    """A column's statistics as text, and their kind: "number", "word", "date" or a unit of time."""
     if "Mode" in summary.index:
         return [str(entry) for entry in summary], "word"
     values = pd.Series(summary.drop(NA_COUNT, errors="ignore").tolist())
@@ -93,6 +95,8 @@ class FrameSummary(Report):
     def _cells(self, summary: NamedVector) -> tuple[list[str], list[str]]:
         if summary.empty:
             return ["NULL"], [""]
+        if summary.dtype.kind == "f":
+            summary = ColumnSummary(signif(summary, _FRAME_DIGITS), index=summary.index)
         return labels(summary.index), _entries(summary, self._digits or _default_digits())
 
     def text(self) -> str:

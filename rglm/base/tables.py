@@ -120,7 +120,7 @@ def _ways(margin: Margin, axes: list[pd.Index]) -> list[int]:
 
 
 def prop_table(x: Any, margin: Margin = None) -> Any:
-    """A table as shares of its total, as R's `prop.table`; with `margin=1` of each row, with 2 of each column.
+    """Shares of a table's total, as R's `prop.table`; with `margin=1` of each row, with 2 of each column.
 
     >>> from rglm import *
     >>> cars = data("mtcars")

@@ -11,6 +11,7 @@ import pandas as pd
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 from rglm.text.numbers import as_character
+from rglm.text.options import settings
 
 _NUMBERS = ("floating", "mixed-integer-float", "decimal")
 
@@ -90,6 +91,9 @@ def label_of(value: object) -> str:
     """R's `as.character` of one value that is not missing."""
     if isinstance(value, str):
         return str(value)
+    if isinstance(value, float) and 1e-3 <= abs(value) < 99999 and settings.scipen >= 0:
+        # R never writes these in scientific notation, and a column can have a million of them.
+        return f"{value:.15g}"
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     if isinstance(value, np.float32 | np.float16):
