@@ -1,0 +1,91 @@
+"""The way from an argument to a model, and from a model to its rows of the data."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol, cast
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.frame_text import is_unnamed
+from rglm.base.vectors import as_series
+from rglm.design.deparse import backtick
+from rglm.design.selection import Selection
+from rglm.design.specification import Specification
+from rglm.design.table import as_table
+from rglm.inference.protocols import Fit, Observations
+from rglm.support.arrays import Ints
+from rglm.support.conditions import RglmError
+
+
+class RowsInMemory(Observations, Protocol):
+    @property
+    def specification(self) -> Specification: ...
+    @property
+    def selection(self) -> Selection: ...
+
+
+def is_model(value: object) -> bool:
+    return hasattr(type(value), "row_values")
+
+
+def check_model(value: object, verb: str) -> None:
+    if not is_model(value):
+        raise RglmError(f"{verb}() takes a model from glm, lm or glm_nb, not a {type(value).__name__}.")
+
+
+def has_rows_in_memory(model: Fit) -> bool:
+    try:
+        return not cast(RowsInMemory, model.observations).specification.is_partitioned
+    except RglmError:
+        return False
+
+
+def rows_in_memory(model: Fit, verb: str, way_out: str = "Fit the model on data.compute().") -> RowsInMemory:
+    observations = cast(RowsInMemory, model.observations)
+    if observations.specification.is_partitioned:
+        raise RglmError(f"{verb}() needs the rows in memory, and the data is a Dask frame. {way_out}")
+    return observations
+
+
+def as_frame(data: Any, argument: str) -> pd.DataFrame:
+    """Any kind of data as a pandas frame, which may be the caller's own."""
+    if isinstance(data, pd.DataFrame):
+        return data
+    table = as_table(data, argument, copy=False)
+    return pd.DataFrame({name: as_series(table[name], name).array for name in table.names}, index=table.index)
+
+
+def fitted_positions(observations: RowsInMemory, given: Any, argument: str) -> Ints:
+    """Where the fitted rows are in a vector or frame that has the rows of the fit, or of all its data."""
+    positions, index = observations.selection.positions, observations.selection.index
+    labels = given.index if isinstance(given, pd.Series | pd.DataFrame) else None
+    if labels is not None and labels.is_unique and (found := labels.get_indexer(index)).min() >= 0:
+        return found
+    own = observations.specification.table.index
+    if positions is None or len(given) != (
+        len(index) + observations.selection.n_missing if own is None else len(own)
+    ):
+        own, positions = index, np.arange(len(index))
+        if len(given) != len(index):
+            raise RglmError(
+                f"{argument} has {len(given):,} rows, but it needs one for each of the {len(index):,} rows "
+                "fitted, or for each row of the model's data."
+            )
+    if not (labels is None or own is None or is_unnamed(labels) or labels.equals(own)):
+        raise RglmError(
+            f"The row labels of {argument} are not those of the model's data. To pair the rows by position, "
+            "give it reset_index(drop=True)."
+        )
+    return positions
+
+
+def fitted_column(observations: RowsInMemory, given: Any, argument: str) -> pd.Series[Any]:
+    """A column's name, an R expression or a vector, as its values on the fitted rows."""
+    if isinstance(given, str):
+        return observations.evaluate(backtick(given) if given in observations.specification.table else given)
+    column = as_series(given, argument)
+    positions = fitted_positions(
+        observations, column if isinstance(given, pd.Series) else column.array, argument
+    )
+    return column.iloc[positions]
