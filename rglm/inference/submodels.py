@@ -1,0 +1,73 @@
+"""Refits of some of a model's columns, started near their maximum where no printed digit depends on it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from rglm.core.basis import Basis
+from rglm.core.block import Block
+from rglm.core.control import Control
+from rglm.core.least_squares import qr
+from rglm.core.row_values import RowValues
+from rglm.core.solution import Solution
+from rglm.inference.protocols import Fit
+from rglm.support.arrays import Floats, Ints
+
+
+def columns_of(fit: Fit, terms: Iterable[int]) -> Ints:
+    """The intercept's column and those of some terms, which are numbered from 0."""
+    return np.flatnonzero(np.isin(fit.design.assign - 1, [-1, *terms]))
+
+
+def columns_without(fit: Fit, terms: Iterable[int]) -> Ints:
+    return np.flatnonzero(~np.isin(fit.design.assign - 1, list(terms)))
+
+
+def can_start_warm(fit: Fit) -> bool:
+    """Under a canonical link the iteration is Newton's, whose last step leaves no trace of its start."""
+    solution, family = fit.solution, fit.family
+    is_regular = solution.converged and solution.infinite is None and not solution.rescued
+    is_newton = family.is_canonical and not (family.is_bounded or family.is_linear)
+    return is_regular and is_newton and getattr(fit, "control", None) == Control()
+
+
+def moved(solution: Solution, columns: Ints, values: Floats) -> Floats:
+    """The best coefficients, were the likelihood quadratic, when those of `columns` are held at `values`."""
+    coefficients, fitted = np.nan_to_num(solution.coefficients), solution.covariance.columns
+    is_fitted = np.isin(columns, fitted)
+    places = np.searchsorted(fitted, columns[is_fitted])
+    if len(places):
+        errors = np.sqrt(solution.covariance.matrix.diagonal()[places])
+        slopes = solution.covariance.matrix[:, places] / errors
+        distances = (values - coefficients[columns])[is_fitted] / errors
+        coefficients[fitted] += slopes @ np.linalg.lstsq(slopes[places] / errors[:, None], distances, None)[0]
+    coefficients[columns] = values
+    return coefficients
+
+
+def submodel(fit: Fit, columns: Ints, *, as_r: bool = False, near: Solution | None = None) -> Solution:
+    """The fit of some columns, from `near` or else from the whole fit. `as_r` keeps R's lagged weights."""
+    others = np.setdiff1d(np.arange(len(fit.solution.coefficients)), columns)
+    if not len(others):
+        return fit.solution
+    if fit.is_penalised:
+        return fit.refit(columns, start=fit.solution.coefficients)
+    if as_r or not can_start_warm(fit):
+        return fit.refit(columns)
+    return fit.refit(columns, start=moved(near or fit.solution, others, np.zeros(len(others))))
+
+
+def score_statistic(fit: Fit, smaller: Solution, larger: Solution) -> float:
+    """Rao's statistic: what the larger model's columns explain of the smaller one's working residuals."""
+    rows = fit.observations.rows
+    values, basis = RowValues(fit.family, smaller, rows.layout), Basis(rows.layout, larger.covariance.columns)
+
+    def weigh(block: Block) -> tuple[Floats, Floats]:
+        weights = values.working_weights(block)
+        return weights, np.where(weights > 0, np.sqrt(weights) * values.working_residuals(block), 0.0)
+
+    with np.errstate(all="ignore"):
+        effects = qr(rows, basis, weigh)[int(basis.has_intercept) : -1, -1]
+    return float(effects @ effects)
