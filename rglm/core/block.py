@@ -103,11 +103,10 @@ class Block(NamedTuple):
         product = self.dense @ values
         return np.concatenate([product, *(f.sums(values) for f in self.factors)]) if self.factors else product
 
-    def gram(self, weights: Floats, *, signed: bool = False) -> Gram:
+    def gram(self, weights: Floats, *, signed: bool = False, precision: type = np.float64) -> Gram:
         """Z'WZ: dense by dense, then for each factor its diagonal, by dense, and by each earlier factor."""
         if not self.factors and not signed:
-            scaled = self.dense * np.sqrt(weights)
-            return [scaled @ scaled.T]
+            return [self._dense_gram(weights, precision)]
         weighted = self.dense * weights
         pieces = [weighted @ self.dense.T]
         for number, factor in enumerate(self.factors):
@@ -119,6 +118,14 @@ class Block(NamedTuple):
                 sums = np.bincount(cells, earlier.scaled(own), earlier.size * factor.size)
                 pieces.append(np.asarray(sums, dtype=float).reshape(earlier.size, factor.size))
         return pieces
+
+    def _dense_gram(self, weights: Floats, precision: type) -> Floats:
+        """NumPy sees that a matrix is multiplied by its own transpose, and does half the work."""
+        if len(weights) and weights[0] == weights[-1] and (weights == weights[0]).all():
+            scaled, factor = self.dense.astype(precision, copy=False), weights[0]
+        else:
+            scaled, factor = np.multiply(self.dense, np.sqrt(weights, dtype=precision), dtype=precision), 1.0
+        return np.asarray(np.multiply(scaled @ scaled.T, factor, dtype=float))
 
     def quadratic(self, matrix: Floats) -> Floats:
         """z' @ matrix @ z for each row z, where the matrix is symmetric."""

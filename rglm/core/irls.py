@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
@@ -17,6 +18,10 @@ from rglm.core.likelihood import Working, starting_predictor, working
 from rglm.core.rows import Rows
 from rglm.core.verify import Audit, audit
 from rglm.support.arrays import Floats
+
+_ROUGH_FROM = 1e8  # multiplications in X'WX
+_ROUGH_CONDITION = 1e3
+_ROUGH_UNTIL = 3e-4  # a step that lowers the deviance by less than this share is usually the last but one
 
 
 class RankInDoubt(Exception):
@@ -44,128 +49,140 @@ class _Sums(NamedTuple):
     audit: Audit | None
 
 
-class _Iteration:
-    def __init__(self, rows: Rows, family: Family, basis: Basis, start: Floats | None) -> None:
-        self.rows, self.family, self.basis, self.start = rows, family, basis, start
-        self.parameters = np.zeros(basis.size) if start is None else basis.parameters(start)
-        # A start that moves a held coefficient only gives the first weights, as R's etastart does.
-        self.is_inside = start is not None and np.array_equal(
-            np.delete(np.nan_to_num(start), basis.columns), np.delete(basis.held, basis.columns)
-        )
-        self.needs_qr = False
-
-    def sweep(self, parameters: Floats, *, gram: bool, last_step: Floats | None = None) -> _Sums:
-        """One pass over the rows. Given the step that led here, it also audits the result."""
-        family, basis = self.family, self.basis
-        raw = basis.raw(parameters)
-        raw_step = None if last_step is None else basis.raw_step(last_step)
-
-        def of_block(block: Block) -> _Sums:
-            view = basis.view(block)
-            eta = view.predictor(raw)
-            now = working(family, view, eta)
-            checked = None if raw_step is None else audit(family, view, now, view.times(raw_step))
-            return _Sums(
-                now.deviance, view.cross(now.score), view.gram(now.weights) if gram else None, checked
-            )
-
-        return self.rows.reduce(of_block)
-
-    def first_sweep(self) -> _Sums:
-        if self.is_inside:
-            return self.sweep(self.parameters, gram=True)
-        state, basis = self._state(), self.basis
-
-        def of_block(block: Block) -> _Sums:
-            now, view = state(block), basis.view(block)
-            return _Sums(now.deviance, view.cross(now.score), view.gram(now.weights), None)
-
-        return self.rows.reduce(of_block)
-
-    def _state(self) -> _State:
-        start = None if self.start is None else self.basis.layout.raw(self.start)
-        return _State(self.family, self.basis, self.basis.raw(self.parameters), self.is_inside, start)
-
-    def solve(self, sums: _Sums) -> tuple[Floats, Floats]:
-        """The factor of the weighted columns, and the step."""
-        if sums.gram is not None and not self.needs_qr:
-            upper = cholesky(self.basis.gram(sums.gram), condition_limit(self.rows, self.basis))
-            if upper is not None:
-                return upper, solve_normal(upper, self.basis.gradient(sums.gradient))
-        self.needs_qr = True
-        both = qr(self.rows, self.basis, self._state().least_squares)
-        return both[:-1, :-1], solve_upper(both[:-1, :-1], both[:-1, -1])
-
-
-class _State(NamedTuple):
-    """The least-squares problem for the step from `raw`."""
+class _Point(NamedTuple):
+    """Where the iteration stands, as a function of a block. It is small enough to send to the blocks."""
 
     family: Family
     basis: Basis
+    parameters: Floats
     raw: Floats
-    is_inside: bool
-    start: Floats | None
+    is_inside: bool = True
+    """False before the first step, when the weights come from elsewhere than the parameters."""
+    raw_start: Floats | None = None
+    """Where they then come from; None for the family's starting means."""
 
-    def __call__(self, block: Block) -> Working:
-        eta = self.basis.view(block).predictor(self.raw)
+    def moved(self, step: Floats) -> _Point:
+        parameters = self.parameters + step
+        return _Point(self.family, self.basis, parameters, self.basis.raw(parameters))
+
+    def at(self, block: Block, view: Block) -> Working:
         if self.is_inside:
-            return working(self.family, block, eta)
-        first = (
-            starting_predictor(self.family, block.outcome)
-            if self.start is None
-            else block.predictor(self.start)
-        )
-        now = working(self.family, block, first)
-        return now._replace(score=now.score + now.weights * (first - eta))
+            return working(self.family, view, view.predictor(self.raw))
+        if self.raw_start is None:
+            first = starting_predictor(self.family, block.outcome)
+        else:
+            first = block.predictor(self.raw_start)
+        now = working(self.family, view, first)
+        if self.raw.any() or view.outcome.offset is not None:
+            first -= view.predictor(self.raw)
+        return now._replace(score=now.score + now.weights * first)
+
+    def sums(self, precision: type | None, raw_step: Floats | None, block: Block) -> _Sums:
+        view = self.basis.view(block)
+        now = self.at(block, view)
+        checked = None if raw_step is None else audit(self.family, view, now, view.times(raw_step))
+        gram = None if precision is None else view.gram(now.weights, precision=precision)
+        return _Sums(now.deviance, view.cross(now.score), gram, checked)
 
     def least_squares(self, block: Block) -> tuple[Floats, Floats]:
-        now = self(block)
+        now = self.at(block, self.basis.view(block))
         return now.weights, np.where(now.weights > 0, now.score / np.sqrt(now.weights), 0.0)
+
+
+def _first_point(family: Family, basis: Basis, start: Floats | None) -> _Point:
+    parameters = np.zeros(basis.size) if start is None else basis.parameters(start)
+    point = _Point(family, basis, parameters, basis.raw(parameters), False)
+    if start is None:
+        return point
+    # A start that moves a held coefficient only gives the first weights, as R's etastart does.
+    is_inside = not np.delete(np.nan_to_num(start) - basis.held, basis.columns).any()
+    return point._replace(is_inside=is_inside, raw_start=basis.layout.raw(start))
+
+
+class _Solver:
+    """Makes the passes and solves for the steps, by the quickest method that costs no printed digit.
+
+    Far from the maximum X'WX may be summed in single precision. The score never is, so the error
+    only bends a step that the next ones correct. The matrix behind the standard errors is exact.
+    """
+
+    def __init__(self, rows: Rows, family: Family, basis: Basis, doubts_rank: bool) -> None:
+        self.rows, self.basis, self.doubts_rank = rows, basis, doubts_rank
+        self.needs_qr = self.is_rough = self.was_rough = False
+        is_large = rows.n_rows * basis.size**2 > _ROUGH_FROM and basis.size > 8
+        self.may_be_rough = is_large and not rows.layout.sizes and not family.is_linear
+
+    def sweep(
+        self, point: _Point, *, gram: bool, rough: bool = False, last_step: Floats | None = None
+    ) -> _Sums:
+        """One pass over the rows. Given the step that led here, it also audits the result."""
+        precision = None
+        if gram and not self.needs_qr:
+            self.is_rough = rough and self.may_be_rough
+            precision = np.float32 if self.is_rough else np.float64
+        raw_step = None if last_step is None else self.basis.raw_step(last_step)
+        return self.rows.reduce(partial(point.sums, precision, raw_step))
+
+    def solve(self, point: _Point, sums: _Sums | None) -> tuple[Floats, Floats]:
+        """The factor of the weighted columns, and the step."""
+        basis = self.basis
+        if not self.needs_qr:
+            sums = sums if sums and sums.gram else self.sweep(point, gram=True)
+            limit = _ROUGH_CONDITION if self.is_rough else condition_limit(self.rows, basis)
+            upper = cholesky(basis.gram(sums.gram or []), limit)
+            if upper is None and self.is_rough:
+                self.may_be_rough = False
+                return self.solve(point, None)
+            if self.doubts_rank and (upper is None or may_be_aliased(basis, upper)):
+                raise RankInDoubt
+            self.doubts_rank, self.was_rough = False, self.is_rough
+            if upper is not None:
+                return upper, solve_normal(upper, basis.gradient(sums.gradient))
+        self.needs_qr = True
+        both = qr(self.rows, basis, point.least_squares)
+        return both[:-1, :-1], solve_upper(both[:-1, :-1], both[:-1, -1])
 
 
 def iterate(
     rows: Rows, family: Family, basis: Basis, start: Floats | None, control: Control, *, full_rank: bool
 ) -> Iterate | None:
     """R's result, or None where R stops with an error. Unless `full_rank` is known, may raise RankInDoubt."""
-    run = _Iteration(rows, family, basis, start)
-    sums, weights_at = run.first_sweep(), start
-    if not full_rank:
-        upper = cholesky(basis.gram(sums.gram or []), condition_limit(rows, basis))
-        if upper is None or may_be_aliased(basis, upper) or sums.deviance == inf:
+    solver, point = _Solver(rows, family, basis, not full_rank), _first_point(family, basis, start)
+    sums = solver.sweep(point, gram=True, rough=start is None)
+    if sums.deviance == inf:
+        if not full_rank:
             raise RankInDoubt
-        step = solve_normal(upper, basis.gradient(sums.gradient))
-    elif sums.deviance == inf:
         return None
-    else:
-        upper, step = run.solve(sums)
+    upper, step = solver.solve(point, sums)
     for iteration in range(1, control.maxit + 1):
-        threshold = control.epsilon * (abs(sums.deviance) + 0.1)
         # The fall in deviance can be foreseen, so the last pass audits instead of building a matrix.
-        closing = run.is_inside and step @ basis.gradient(sums.gradient) < 1.5 * threshold
-        needs_gram = not (closing or run.needs_qr or family.is_linear)
-        for _ in range(control.maxit + 1 if run.is_inside else 1):
-            reached = run.sweep(run.parameters + step, gram=needs_gram, last_step=step if closing else None)
-            if reached.deviance < inf or not np.isfinite(step).all():
+        fall = step @ basis.gradient(sums.gradient) / (abs(sums.deviance) + 0.1) if point.is_inside else inf
+        closing, rough = fall < 1.5 * control.epsilon, start is None and fall > _ROUGH_UNTIL
+        for _ in range(control.maxit + 1 if point.is_inside else 1):
+            reached = point.moved(step)
+            needs_gram, last_step = not (closing or family.is_linear), step if closing else None
+            new = solver.sweep(reached, gram=needs_gram, rough=rough, last_step=last_step)
+            if new.deviance < inf or not np.isfinite(step).all():
                 break
             step = step / 2
-        if reached.deviance == inf:
+        if new.deviance == inf:
             return None
         if control.trace:
-            print(f"Deviance = {reached.deviance:.7g} Iterations - {iteration}")
-        converged = abs(reached.deviance - sums.deviance) < control.epsilon * (abs(reached.deviance) + 0.1)
-        run.parameters, run.is_inside, sums = run.parameters + step, True, reached
+            print(f"Deviance = {new.deviance:.7g} Iterations - {iteration}")
+        converged = abs(new.deviance - sums.deviance) < control.epsilon * (abs(new.deviance) + 0.1)
         if converged or iteration == control.maxit:
             break
-        weights_at = basis.coefficients(run.parameters)
-        if family.is_linear and not run.needs_qr:  # its weights never change
+        point, sums = reached, new
+        if family.is_linear and not solver.needs_qr:  # its weights never change
             step = solve_normal(upper, basis.gradient(sums.gradient))
-            continue
-        if sums.gram is None and not run.needs_qr:
-            sums = run.sweep(run.parameters, gram=True)
-        upper, step = run.solve(sums)
+        else:
+            upper, step = solver.solve(point, sums)
+    if solver.was_rough:
+        upper = solver.solve(point, None)[0]
     checked = None
-    if converged and not run.needs_qr:
-        sums = sums if sums.audit else run.sweep(run.parameters, gram=False, last_step=step)
-        gradient = basis.gradient(sums.gradient)
-        checked = sums.audit and sums.audit._replace(gain=float(gradient @ solve_normal(upper, gradient)))
-    return Iterate(run.parameters, sums.deviance, upper, weights_at, iteration, converged, checked)
+    if converged and not solver.needs_qr and not family.is_linear:
+        new = new if new.audit else solver.sweep(reached, gram=False, last_step=step)
+        gradient = basis.gradient(new.gradient)
+        checked = new.audit and new.audit._replace(gain=float(gradient @ solve_normal(upper, gradient)))
+    weights_at = basis.coefficients(point.parameters) if point.is_inside else start
+    return Iterate(reached.parameters, new.deviance, upper, weights_at, iteration, converged, checked)

@@ -11,30 +11,26 @@ from rglm.core.block import Block, Codes, Outcome
 from rglm.core.matrix import Coded, ModelMatrix
 from rglm.support.arrays import Floats
 
-_SAMPLE_ROWS = 500
+_SAMPLE_ROWS = 200
 _LARGEST_DENSE_EXPANSION = 20_000
 _BLOCK_NUMBERS = 2**19
 
 
 def find_centres(matrix: ModelMatrix) -> Floats:
-    """A centre for each column that lies far from zero, such as a year or a timestamp; else 0.
-
-    Values within a factor of two of the centre lose no bit when it is subtracted.
-    """
+    """A centre for each column that lies far from zero, such as a year or a timestamp; else 0."""
     centres = np.zeros(matrix.n_columns)
     if matrix.intercept and matrix.plain and matrix.n_rows:
         sample = np.array([column.values[:: matrix.n_rows // _SAMPLE_ROWS + 1] for column in matrix.plain])
-        low, high = sample.min(axis=1), sample.max(axis=1)
-        middle = low / 2 + high / 2
-        centres[[column.position for column in matrix.plain]] = np.where(
-            high - middle < abs(middle) / 2, middle, 0
-        )
+        with np.errstate(all="ignore"):
+            means = sample.sum(axis=1) / sample.shape[1]
+            is_far = means**2 > 0.8 * np.einsum("ij,ij->i", sample, sample) / sample.shape[1]
+        centres[[column.position for column in matrix.plain]] = np.where(is_far, means, 0)
     return centres
 
 
 def _is_worth_expanding(part: Coded, n_rows: int) -> bool:
     """Dummies are quicker than codes when there are very few of them, or few rows."""
-    return len(part.positions) <= 3 or n_rows * len(part.positions) ** 2 <= 1_000_000
+    return len(part.positions) <= 3 or max(n_rows, 500) * len(part.positions) ** 2 <= 1_000_000
 
 
 class Layout:
@@ -87,10 +83,11 @@ class Layout:
         raw[0] += self.centres @ known
         return raw
 
-    def pack(self, matrix: ModelMatrix, outcome: Outcome, rows: slice) -> Block:
-        """Some rows as a block that owns its numbers."""
+    def pack(self, matrix: ModelMatrix, outcome: Outcome, rows: slice, room: Floats | None = None) -> Block:
+        """Some rows as a block that shares nothing with the matrix. `room` is memory for all the rows."""
         outcome = Outcome(*(None if v is None else np.array(v[rows], dtype=float) for v in outcome))  # type: ignore[arg-type]
-        dense = np.empty((self.n_dense, len(outcome.y)))
+        shape = self.n_dense, len(outcome.y)
+        dense = np.empty(shape) if room is None else room[rows].reshape(shape)
         dense[0] = 1
         for target, (position, values) in zip(dense[1:], matrix.plain, strict=False):
             np.subtract(values[rows], self.centres[position], out=target)

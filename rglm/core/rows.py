@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeVar
 
@@ -51,12 +51,17 @@ def _spans(layout: Layout, n_rows: int) -> list[slice]:
     return [slice(n_rows * number // count, n_rows * (number + 1) // count) for number in range(count)]
 
 
-def stream(
-    matrix: ModelMatrix, outcome: Outcome, layout: Layout, function: Callable[[Block], Floats]
-) -> Floats:
-    """The function's values for rows that are needed only once, and so are not kept."""
+def each_block(
+    matrix: ModelMatrix,
+    outcome: Outcome,
+    layout: Layout,
+    function: Callable[[Block], Result],
+    *,
+    threads: bool = True,
+) -> Iterator[Result]:
+    """The function's results for rows that are needed only once, and so are not kept."""
     spans = _spans(layout, matrix.n_rows)
-    return np.concatenate(list(in_order(lambda span: function(layout.pack(matrix, outcome, span)), spans)))
+    return in_order(lambda span: function(layout.pack(matrix, outcome, span)), spans, threads=threads)
 
 
 class LocalRows:
@@ -66,7 +71,9 @@ class LocalRows:
         self.n_rows = matrix.n_rows
         self.layout = layout or Layout(matrix, find_centres(matrix), matrix.n_rows)
         spans = _spans(self.layout, self.n_rows)
-        self.blocks = list(in_order(functools.partial(self.layout.pack, matrix, outcome), spans))
+        # One large allocation gets huge pages, which are several times quicker to fill.
+        room = np.empty((self.n_rows, self.layout.n_dense))
+        self.blocks = list(in_order(functools.partial(self.layout.pack, matrix, outcome, room=room), spans))
 
     def reduce(
         self, function: Callable[[Block], Result], combine: Callable[[Result, Result], Result] = add

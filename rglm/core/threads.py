@@ -55,18 +55,20 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-def in_order(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_order(
+    function: Callable[[Item], Result], items: Sequence[Item], *, threads: bool = True
+) -> Iterator[Result]:
     """The function's result for each item, in the items' order. Overflow and 0/0 pass in silence."""
 
     def quietly(item: Item) -> Result:
         with np.errstate(all="ignore"):
             return function(item)
 
-    if len(items) == 1:
+    if threads and len(items) == 1:
         yield quietly(items[0])
         return
     with serial_blas() as allowed:
-        if allowed == 1:
+        if allowed == 1 or not threads:
             yield from map(quietly, items)
             return
         pool = ThreadPoolExecutor(min(allowed, len(items)))

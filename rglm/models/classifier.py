@@ -11,8 +11,12 @@ import numpy as np
 from rglm.classify import confusion, roc
 from rglm.core.block import Block, Outcome
 from rglm.core.layout import Layout
+from rglm.core.matrix import ModelMatrix
 from rglm.core.rows import LocalRows, Rows
+from rglm.design.design import Design
+from rglm.design.table import is_partitioned
 from rglm.models.model import Model
+from rglm.models.partitioned_rows import PartitionedRows
 from rglm.models.prediction import mean_recipe
 from rglm.models.response import outcome_of
 from rglm.support.arrays import Floats
@@ -24,14 +28,22 @@ def _rows(model: Model, newdata: Any, wanted: str) -> Rows:
         raise RglmError(f"A {wanted} needs a binomial model, and this one is {model.family.family}.")
     if newdata is None:
         return model.observations.rows
-    new = model.design.apply(newdata, response=True)
+    numbers = partial(_numbers, model.design)
+    if is_partitioned(newdata):
+        return PartitionedRows(newdata, numbers, model.nobs(), model.centres)
+    matrix, outcome = numbers(newdata)
+    if not matrix.n_rows:
+        raise RglmError(f"newdata has no complete rows to make a {wanted} of.")
+    return LocalRows(matrix, outcome, Layout(matrix, model.centres, matrix.n_rows))
+
+
+def _numbers(design: Design, newdata: Any) -> tuple[ModelMatrix, Outcome]:
+    new = design.apply(newdata, response=True)
     assert new.response is not None
     outcome = outcome_of(new.response, new.weights, new.offset)
-    if not len(outcome.y) or outcome.y.min() < 0 or outcome.y.max() > 1:
-        raise RglmError(
-            f"newdata needs complete rows in which {new.response.name} is coded as it was in the fit."
-        )
-    return LocalRows(new.matrix, outcome, Layout(new.matrix, model.centres, new.matrix.n_rows))
+    if ((outcome.y < 0) | (outcome.y > 1)).any():
+        raise RglmError(f"In newdata, {new.response.name} must lie between 0 and 1, as it did in the fit.")
+    return new.matrix, outcome
 
 
 def _by_class(outcome: Outcome) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import log, nan
@@ -31,8 +32,9 @@ from rglm.models.call import Call
 from rglm.models.diagnostic_methods import DiagnosticMethods
 from rglm.models.faults import faults_of
 from rglm.models.inference_methods import InferenceMethods
-from rglm.models.observations import LocalObservations, observe
+from rglm.models.observations import AnyObservations, observe
 from rglm.models.response import check_values, class_labels
+from rglm.models.storage.writing import save_model
 from rglm.support.arguments import did_you_mean, match_arg
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
@@ -60,7 +62,7 @@ class Figures(NamedTuple):
     theta_error: float = nan
 
 
-def checked_totals(observations: LocalObservations, family: Family) -> Totals:
+def checked_totals(observations: AnyObservations, family: Family) -> Totals:
     totals = totals_of(observations.rows)
     check_values(observations.response, family, observations.rows, totals)
     return totals
@@ -76,7 +78,7 @@ def solve_columns(
 
 
 def figures_of(
-    observations: LocalObservations, settings: Settings, totals: Totals, solution: Solution
+    observations: AnyObservations, settings: Settings, totals: Totals, solution: Solution
 ) -> Figures:
     rows, family = observations.rows, settings.family
     pearson = solution.deviance if family.is_linear else nan
@@ -107,7 +109,7 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         settings: Settings,
         solution: Solution,
         figures: Figures,
-        observations: LocalObservations | None,
+        observations: AnyObservations | None,
     ) -> None:
         self.design = design
         self.formula = design.terms.formula
@@ -116,11 +118,13 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
 
     @classmethod
     def fit(
-        cls, observations: LocalObservations, arguments: Echo, settings: Settings, start: Floats | None = None
+        cls, observations: AnyObservations, arguments: Echo, settings: Settings, start: Floats | None = None
     ) -> Self:
-        totals, rows = checked_totals(observations, settings.family), observations.rows
-        solution = solve_columns(rows, settings, np.arange(rows.layout.n_columns), None, start, diagnose=True)
-        figures = figures_of(observations, settings, totals, solution)
+        with observations.showing_progress():
+            totals, rows = checked_totals(observations, settings.family), observations.rows
+            columns = np.arange(rows.layout.n_columns)
+            solution = solve_columns(rows, settings, columns, None, start, diagnose=True)
+            figures = figures_of(observations, settings, totals, solution)
         return cls(observations.design, arguments, settings, solution, figures, observations)
 
     # R's components
@@ -229,10 +233,7 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         return self.observations.series(getattr(self.row_values, f"{kind}_residuals"))
 
     def model_matrix(self) -> pd.DataFrame:
-        frame = self.observations.frame(
-            self.observations.rows.layout.columns, self.design.column_names, pad=False
-        )
-        return NamedMatrix(frame) if isinstance(frame, pd.DataFrame) else frame
+        return self.observations.model_matrix()
 
     def update(self, formula: str | Formula | None = None, **changes: Any) -> Self:
         """Fit again with another formula, in which '.' is what it was, or with other arguments."""
@@ -250,11 +251,15 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         model.warn_of_faults()
         return model
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, without its rows, to a JSON file that `load_model` reads; R's `saveRDS`."""
+        save_model(self, path)
+
     def _changed_settings(self, changes: dict[str, Any]) -> Settings:
         return self.settings
 
     def _fit_again(
-        self, observations: LocalObservations, arguments: Echo, settings: Settings, changes: dict[str, Any]
+        self, observations: AnyObservations, arguments: Echo, settings: Settings, changes: dict[str, Any]
     ) -> Self:
         return self.fit(
             observations,
@@ -283,12 +288,17 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
             shares, errors, dispersion**0.5, self.df_residual if self.kind == "lm" else None
         )
 
+    @cached_property
+    def residual_quartiles(self) -> Floats | None:
+        """Of the deviance residuals. None where a summary lists them one by one."""
+        if self.df_residual <= 5:
+            return None
+        return self.observations.quartiles(self.row_values.deviance_residuals)
+
     def _shown_residuals(self) -> Floats | NamedVector | None:
         """What a summary shows of the residuals: all of them when there are few degrees of freedom."""
-        if self._observations is None:
-            return None
-        if self.df_residual > 5:
-            return self._observations.quartiles(self.row_values.deviance_residuals)
+        if self._observations is None or self.df_residual > 5:
+            return self.residual_quartiles
         residuals = self._observations.series(self.row_values.deviance_residuals, pad=False) * bool(
             self.df_residual
         )
@@ -319,7 +329,7 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         return self.figures.pearson / self.df_residual if self.df_residual else nan
 
     @property
-    def observations(self) -> LocalObservations:
+    def observations(self) -> AnyObservations:
         if self._observations is None:
             raise RglmError(
                 "This needs the rows that the model was fitted on, and a saved model holds none. "

@@ -17,7 +17,7 @@ from rglm.models.arguments import Echo, as_control, as_start, echo
 from rglm.models.call import Call
 from rglm.models.glm import GLM
 from rglm.models.model import Settings, checked_totals, figures_of
-from rglm.models.observations import LocalObservations, observe
+from rglm.models.observations import AnyObservations, observe
 from rglm.support.arrays import Floats
 
 __all__ = ["NegativeBinomial", "glm_nb"]
@@ -37,11 +37,12 @@ class NegativeBinomial(GLM):
 
     @classmethod
     def fit(
-        cls, observations: LocalObservations, arguments: Echo, settings: Settings, start: Floats | None = None
+        cls, observations: AnyObservations, arguments: Echo, settings: Settings, start: Floats | None = None
     ) -> Self:
         totals = checked_totals(observations, settings.family)
         link = settings.family.link_functions
-        family, theta, solution = solve_with_theta(observations.rows, link, settings.control, start)
+        with observations.showing_progress():
+            family, theta, solution = solve_with_theta(observations.rows, link, settings.control, start)
         settings = settings._replace(family=family)
         figures = figures_of(observations, settings, totals, solution)._replace(
             theta_error=theta.standard_error

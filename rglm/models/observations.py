@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from rglm.base.labelled import NamedMatrix
 from rglm.core.block import Block
 from rglm.core.family import Family
 from rglm.core.rows import LocalRows
 from rglm.design.formula import Formula
 from rglm.design.frame import build, model_frame, raw_variables
 from rglm.design.specification import Specification
+from rglm.models.partitioned import PartitionedObservations
 from rglm.models.response import check_kind, outcome_of
 from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmWarning
 
 
 class LocalObservations:
@@ -31,6 +36,9 @@ class LocalObservations:
 
     def on_same_rows(self, formula: Formula, family: Family) -> LocalObservations:
         return LocalObservations(self.specification.changed(formula=formula).on_rows(self.selection), family)
+
+    def showing_progress(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def series(self, function: Callable[[Block], Floats], *, pad: bool = True) -> pd.Series[float]:
         series = pd.Series(self.rows.collect(function), index=self.selection.index, copy=False)
@@ -69,10 +77,16 @@ class LocalObservations:
     def model_frame(self) -> pd.DataFrame:
         return model_frame(self.specification, self.design, self.selection)
 
+    def model_matrix(self) -> pd.DataFrame:
+        """Built again, because taking the blocks' centres back could change a last bit."""
+        with warnings.catch_warnings(action="ignore", category=RglmWarning):
+            matrix = build(self.specification).matrix
+        return NamedMatrix(matrix.to_array(), self.selection.index, list(self.design.column_names))
+
     def evaluate(self, expression: str) -> pd.Series[Any]:
         return self.specification.evaluate(expression, self.selection)
 
-    def quartiles(self, function: Callable[[Block], Floats]) -> Floats | None:
+    def quartiles(self, function: Callable[[Block], Floats]) -> Floats:
         """The extremes and quartiles of the function's values."""
         return np.asarray(np.quantile(self.rows.collect(function), [0, 0.25, 0.5, 0.75, 1]))
 
@@ -81,5 +95,9 @@ def _response_and_weights(block: Block) -> Floats:
     return np.column_stack([block.outcome.y, block.outcome.prior_weights()])
 
 
-def observe(specification: Specification, family: Family) -> LocalObservations:
-    return LocalObservations(specification, family)
+AnyObservations: TypeAlias = LocalObservations | PartitionedObservations
+
+
+def observe(specification: Specification, family: Family) -> AnyObservations:
+    kind = PartitionedObservations if specification.is_partitioned else LocalObservations
+    return kind(specification, family)

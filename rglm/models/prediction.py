@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,7 +18,11 @@ from rglm.core.basis import Basis
 from rglm.core.block import Block, Outcome
 from rglm.core.layout import Layout
 from rglm.core.likelihood import mean_and_slope
-from rglm.core.rows import Rows, stream
+from rglm.core.rows import Rows, each_block
+from rglm.design.design import Design, NewRows
+from rglm.design.passes import project
+from rglm.design.table import is_partitioned
+from rglm.models.partitioned import lazily
 from rglm.support.arrays import Floats
 from rglm.support.conditions import warn
 from rglm.text.numbers import format_number
@@ -69,48 +75,74 @@ def column_facts(rows: Rows, is_aliased: bool) -> ColumnFacts:
     return ColumnFacts(means + layout.centres, null_space)
 
 
-class Predictor:
-    """Evaluates recipes on the fitted rows or on new ones."""
+class _Replay(NamedTuple):
+    """What new rows need of a model. It is small, so it can be sent to the partitions of a Dask frame."""
 
-    def __init__(self, model: Model, newdata: Any) -> None:
-        self.model = model
-        self.new = None if newdata is None else model.design.apply(newdata)
-        if self.new is not None and model.rank < len(model.design.column_names):
-            self._warn_if_not_estimable()
+    design: Design
+    centres: Floats
+    aliased: list[str]
+    null_space: Floats | None
 
-    def _on_new_rows(self, recipe: Recipe) -> Floats:
-        assert self.new is not None
-        matrix = self.new.matrix
-        layout = Layout(matrix, self.model.centres, matrix.n_rows)
-        outcome = Outcome(np.zeros(matrix.n_rows), None, self.new.offset)
-        return stream(matrix, outcome, layout, recipe(layout))
+    def values(self, new: NewRows, recipe: Recipe) -> Floats:
+        layout = Layout(new.matrix, self.centres, new.matrix.n_rows)
+        outcome = Outcome(np.zeros(new.matrix.n_rows), None, new.offset)
+        return np.concatenate(list(each_block(new.matrix, outcome, layout, recipe(layout))))
 
-    def series(self, recipe: Recipe) -> pd.Series[float]:
-        if self.new is None:
-            observations = self.model.observations
-            return observations.series(recipe(observations.rows.layout))
-        return pd.Series(self.new.spread(self._on_new_rows(recipe)), index=self.new.index, copy=False)
-
-    def frame(self, recipe: Recipe, columns: list[str]) -> pd.DataFrame:
-        if self.new is None:
-            observations = self.model.observations
-            frame = observations.frame(recipe(observations.rows.layout), columns)
-            return NamedMatrix(frame) if isinstance(frame, pd.DataFrame) else frame
-        return NamedMatrix(self.new.spread(self._on_new_rows(recipe)), index=self.new.index, columns=columns)
-
-    def _warn_if_not_estimable(self) -> None:
-        null_space = self.model.column_facts.null_space
+    def read(self, newdata: Any) -> NewRows:
+        new, null_space = self.design.apply(newdata), self.null_space
+        if null_space is None:
+            return new
 
         def recipe(layout: Layout) -> BlockFunction:
             raw = layout.raw(null_space)
             return lambda block: abs(block.times(raw)).max(axis=1, initial=0)
 
-        if count := int((self._on_new_rows(recipe) > 1).sum()):
-            aliased = self.model.coefficients.index[np.isnan(self.model.solution.coefficients)]
+        if count := int((self.values(new, recipe) > 1).sum()):
             warn(
                 f"The fit is rank-deficient, and the prediction for {count} of these rows is arbitrary: it "
-                f"depends on an aliased coefficient ({', '.join(aliased[:8])}), which is taken as zero."
+                f"depends on an aliased coefficient ({', '.join(self.aliased[:8])}), which is taken as zero."
             )
+        return new
+
+    def labelled(self, new: NewRows, recipe: Recipe, columns: list[str] | None) -> Any:
+        values = new.spread(self.values(new, recipe))
+        if columns is None:
+            return pd.Series(values, new.index, copy=False)
+        return pd.DataFrame(values, new.index, columns, copy=False)
+
+    def of_part(self, recipe: Recipe, columns: list[str] | None, part: pd.DataFrame) -> Any:
+        return self.labelled(self.read(part), recipe, columns)
+
+
+class Predictor:
+    """Evaluates recipes on the fitted rows or on new ones; lazily, if those are in a Dask frame."""
+
+    def __init__(self, model: Model, newdata: Any) -> None:
+        self.model, self.newdata = model, newdata
+        if newdata is not None:
+            is_aliased = np.isnan(model.solution.coefficients)
+            aliased = list(compress(model.design.column_names, is_aliased))
+            null_space = model.column_facts.null_space if aliased else None
+            self.replay = _Replay(model.design, model.centres, aliased, null_space)
+            self.new = None if is_partitioned(newdata) else self.replay.read(newdata)
+
+    def _on_new_rows(self, recipe: Recipe, columns: list[str] | None) -> Any:
+        if self.new is None:
+            data = project(self.newdata, self.model.design.inputs)
+            return lazily(data, partial(self.replay.of_part, recipe, columns), columns)
+        return self.replay.labelled(self.new, recipe, columns)
+
+    def series(self, recipe: Recipe) -> Any:
+        if self.newdata is not None:
+            return self._on_new_rows(recipe, None)
+        return self.model.observations.series(recipe(self.model.observations.rows.layout))
+
+    def frame(self, recipe: Recipe, columns: list[str]) -> Any:
+        if self.newdata is not None:
+            frame = self._on_new_rows(recipe, columns)
+        else:
+            frame = self.model.observations.frame(recipe(self.model.observations.rows.layout), columns)
+        return NamedMatrix(frame) if isinstance(frame, pd.DataFrame) else frame
 
 
 def mean_recipe(model: Model, on_response_scale: bool) -> Recipe:

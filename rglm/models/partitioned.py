@@ -1,0 +1,124 @@
+"""The rows of a model that was fitted on a Dask frame. Whatever has their length stays lazy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from rglm.core.block import Block, Outcome
+from rglm.core.family import Family
+from rglm.core.layout import Layout
+from rglm.core.matrix import ModelMatrix
+from rglm.core.quantiles import quantiles
+from rglm.core.rows import each_block
+from rglm.design.formula import Formula
+from rglm.design.frame import ModelFrame
+from rglm.design.partitions import build_partitioned
+from rglm.design.passes import reduce_partitions
+from rglm.design.specification import Specification
+from rglm.models.partitioned_rows import PartitionedRows
+from rglm.models.response import check_kind, outcome_of
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+
+
+def _outcome(frame: ModelFrame) -> Outcome:
+    assert frame.response is not None
+    return outcome_of(frame.response, frame.weights, frame.offset)
+
+
+class _Parts(NamedTuple):
+    """What the workers do with a partition."""
+
+    build: Callable[[pd.DataFrame], ModelFrame]
+
+    def numbers(self, part: pd.DataFrame) -> tuple[ModelMatrix, Outcome]:
+        frame = self.build(part)
+        return frame.matrix, _outcome(frame)
+
+    def values(
+        self,
+        layout: Layout,
+        function: Callable[[Block], Floats],
+        columns: list[str] | None,
+        pad: bool,
+        part: pd.DataFrame,
+    ) -> Any:
+        frame = self.build(part)
+        values = np.concatenate(
+            list(each_block(frame.matrix, _outcome(frame), layout, function, threads=False))
+        )
+        index = frame.selection.index
+        labelled: Any = pd.Series(values, index) if columns is None else pd.DataFrame(values, index, columns)
+        return frame.selection.pad(labelled) if pad else labelled
+
+    def fingerprint(self, part: pd.DataFrame) -> int:
+        frame = self.build(part)
+        outcome = _outcome(frame)
+        rows = pd.DataFrame({"y": outcome.y, "weights": outcome.prior_weights()}, frame.selection.index)
+        return int(pd.util.hash_pandas_object(rows).to_numpy().sum())
+
+
+def lazily(data: Any, function: Callable[[pd.DataFrame], Any], columns: Sequence[str] | None) -> Any:
+    """A Dask series of floats, or a frame if there are columns, from a function of each partition."""
+    index = data._meta.index
+    meta = pd.Series([], index, float) if columns is None else pd.DataFrame([], index, list(columns), float)
+    return data.map_partitions(function, meta=meta, enforce_metadata=False)
+
+
+class PartitionedObservations:
+    def __init__(self, specification: Specification, family: Family) -> None:
+        frame = build_partitioned(specification)
+        self.response = check_kind(frame.response, family)
+        self.specification = specification
+        self.design, self.n_missing = frame.design, frame.n_missing
+        self._selection, self._parts = frame.selection, _Parts(frame.build_part)
+        self.rows = PartitionedRows(frame.data, self._parts.numbers, frame.n_rows)
+
+    def on_same_rows(self, formula: Formula, family: Family) -> PartitionedObservations:
+        specification = self.specification.changed(formula=formula).on_rows(self._selection)
+        observations = PartitionedObservations(specification, family)
+        observations.n_missing = self.n_missing
+        return observations
+
+    def showing_progress(self) -> AbstractContextManager[None]:
+        return self.rows.showing_progress()
+
+    def series(self, function: Callable[[Block], Floats], *, pad: bool = True) -> Any:
+        return lazily(
+            self.rows.data, partial(self._parts.values, self.rows.layout, function, None, pad), None
+        )
+
+    def frame(self, function: Callable[[Block], Floats], columns: Sequence[str], *, pad: bool = True) -> Any:
+        of_part = partial(self._parts.values, self.rows.layout, function, list(columns), pad)
+        return lazily(self.rows.data, of_part, columns)
+
+    @cached_property
+    def fingerprint(self) -> int:
+        return reduce_partitions(self.rows.data, self._parts.fingerprint, int.__add__) % 2**64
+
+    def has_rows_of(self, other: Any) -> bool:
+        return isinstance(other, PartitionedObservations) and self.fingerprint == other.fingerprint
+
+    def quartiles(self, function: Callable[[Block], Floats]) -> Floats:
+        return quantiles(self.rows, function, [0, 0.25, 0.5, 0.75, 1])
+
+    def model_matrix(self) -> Any:
+        return self.frame(self.rows.layout.columns, self.design.column_names, pad=False)
+
+    def variables(self) -> NoReturn:
+        raise RglmError(
+            "This needs the rows in memory, and the model was fitted on a Dask frame. Where the function "
+            "takes newdata, give it a pandas sample, such as data.sample(frac=0.01).compute()."
+        )
+
+    def model_frame(self) -> NoReturn:
+        self.variables()
+
+    def evaluate(self, expression: str) -> NoReturn:
+        self.variables()
