@@ -1,0 +1,38 @@
+"""What importing rglm does, and does not do."""
+
+import builtins
+import importlib
+import pkgutil
+import subprocess
+import sys
+from pathlib import Path
+
+import rglm
+
+UNCHANGED_OPTIONS = """
+import numpy as np, pandas as pd
+def state():
+    return repr((np.get_printoptions(), np.geterr(), np.random.get_state()[1].sum(), vars(pd.options)["d"]))
+import formulaic
+before = state()
+from rglm import *
+assert state() == before
+"""
+
+
+def test_the_main_job_imports_no_extra(tmp_path):
+    subprocess.run([sys.executable, Path(__file__).with_name("main_job.py")], check=True, cwd=tmp_path)
+
+
+def test_importing_changes_no_option():
+    subprocess.run([sys.executable, "-c", UNCHANGED_OPTIONS], check=True)
+
+
+def test_the_package_exports_what_its_modules_declare():
+    modules = [importlib.import_module(found.name) for found in pkgutil.walk_packages(rglm.__path__, "rglm.")]
+    declared = [name for module in modules for name in getattr(module, "__all__", [])]
+    assert sorted(rglm.__all__) == sorted(declared)
+
+
+def test_no_builtin_is_shadowed():
+    assert not set(rglm.__all__) & set(dir(builtins))
