@@ -113,7 +113,7 @@ class NamedVector(Tabular, _Series):  # type: ignore[misc]
     """A pandas Series that prints as R's named vector, such as `c(a = 1.5, b = 20)`.
 
     >>> from rglm import *
-    >>> NamedVector({"a": 1.5, "b": 20}) / 3  # doctest: +NORMALIZE_WHITESPACE
+    >>> NamedVector({"a": 1.5, "b": 20}) / 3
            a        b
     0.500000 6.666667
     """

@@ -62,7 +62,7 @@ def options(
     >>> from rglm import *
     >>> saved = options()
     >>> options(digits=3)
-    >>> NamedVector({"pi": 3.14159265})  # doctest: +NORMALIZE_WHITESPACE
+    >>> NamedVector({"pi": 3.14159265})
       pi
     3.14
     >>> options(saved)

@@ -1,0 +1,187 @@
+"""Several models in one table."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from rglm.base.report import Report
+from rglm.inference.comparison_cells import STATISTICS, Reportable, Style, coefficient_cells, fit_cells
+from rglm.support.arguments import check_level, did_you_mean, match_arg
+from rglm.support.conditions import RglmError
+from rglm.text.layout import matrix_text, visible, wrap
+from rglm.text.markup import Block, Grid
+from rglm.text.options import settings
+
+__all__ = ["modelsummary"]
+
+_STARS = {"+": 0.1, "*": 0.05, "**": 0.01, "***": 0.001}
+
+
+class ModelTable(Report):
+    """What `modelsummary` returns: text cells, a column for each model."""
+
+    def __init__(self, grid: Grid, title: str | None, notes: Sequence[str]) -> None:
+        self.grid = grid
+        self.title = title
+        self.notes = tuple(notes)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The cells as text, for a spreadsheet or for changes of your own."""
+        return pd.DataFrame(list(self.grid.rows), columns=["term", *self.grid.header[1:]])
+
+    def text(self) -> str:
+        positions = range(len(self.grid.header))
+        terms, *columns = ([row[position] for row in self.grid.rows] for position in positions)
+        columns = [[visible(cell) for cell in column] for column in columns]
+        table = matrix_text(columns, terms, self.grid.header[1:], gap=2)
+        notes = [line for note in self.notes for line in wrap(note, settings.width)]
+        lines = [*([self.title] if self.title else []), *table.split("\n"), *notes]
+        return "\n".join(line.rstrip() for line in lines)
+
+    def blocks(self) -> list[Block]:
+        return [self.title or "", self.grid, *self.notes]
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+
+def _named(given: tuple[Any, ...]) -> dict[str, Reportable]:
+    models = given[0] if len(given) == 1 and isinstance(given[0], Mapping | list | tuple) else given
+    if not isinstance(models, Mapping):
+        models = {f"({number})": model for number, model in enumerate(models, 1)}
+    if not models:
+        raise RglmError("modelsummary needs at least one model.")
+    for name, model in models.items():
+        if getattr(model, "kind", None) not in ("glm", "lm", "negbin"):
+            raise RglmError(
+                f"modelsummary takes fits of glm, lm and glm_nb; {name} is a {type(model).__name__}."
+            )
+    return {str(name): model for name, model in models.items()}
+
+
+def _for_each(value: Any, count: int, argument: str) -> list[Any]:
+    values = list(value) if isinstance(value, list | tuple) else [value] * count
+    if len(values) != count:
+        raise RglmError(f"{argument} has {len(values)} values for {count} models. Give one, or one for each.")
+    return values
+
+
+def _checked_format(fmt: Any) -> Any:
+    is_decimals = isinstance(fmt, int) and 0 <= fmt <= 20
+    is_pattern = isinstance(fmt, str) and re.fullmatch(r"[^%]*%[-+ #0]*\d{0,2}(\.\d{1,2})?[eEfgG][^%]*", fmt)
+    if not (fmt is None or is_decimals or is_pattern or callable(fmt)):
+        raise RglmError(
+            f'fmt must be a number of decimals, a format such as "%.2f" or a function, not {fmt!r}.'
+        )
+    return fmt
+
+
+def _without(names: Sequence[str], pattern: str | None, argument: str) -> list[str]:
+    try:
+        return [name for name in names if not (pattern and re.search(pattern, name))]
+    except re.error as error:
+        raise RglmError(
+            f'{argument} must be a regular expression such as "Intercept|age": {error}.'
+        ) from None
+
+
+def _term_labels(
+    names: list[str], chosen: Mapping[str, str] | Sequence[str] | None, renamed: Mapping[str, str] | None
+) -> dict[str, str]:
+    """The coefficients to show, in order, with their labels."""
+    chosen = [chosen] if isinstance(chosen, str) else chosen
+    for name in (*(chosen or ()), *(renamed or ())):
+        if name not in names:
+            raise RglmError(f"No model has a coefficient '{name}'.{did_you_mean(name, names)}")
+    labels = {**(renamed or {}), **(chosen if isinstance(chosen, Mapping) else {})}
+    return {name: str(labels.get(name, name)) for name in (names if chosen is None else chosen)}
+
+
+def _coefficient_rows(
+    columns: list[dict[str, list[str]]], labels: dict[str, str], depth: int
+) -> list[list[str]]:
+    """Coefficients of different models that were given one label share its rows."""
+    by_label: dict[str, dict[int, list[str]]] = {label: {} for label in labels.values()}
+    for name, label in labels.items():
+        for position, column in enumerate(columns):
+            if name in column and by_label[label].setdefault(position, column[name]) is not column[name]:
+                raise RglmError(f"Two coefficients of one model are both labelled '{label}'. Rename one.")
+    return [
+        ["" if line else label, *(cells[j][line] if j in cells else "" for j in range(len(columns)))]
+        for label, cells in by_label.items()
+        for line in range(depth)
+    ]
+
+
+def modelsummary(
+    *models: Any,
+    exponentiate: bool | Sequence[bool] = False,
+    statistic: str | Sequence[str] | None = "std.error",
+    conf_level: float = 0.95,
+    ci_method: str = "wald",
+    vcov: Any = None,
+    stars: bool | Mapping[str, float] = False,
+    fmt: int | str | Callable[[float], str] | None = None,
+    coef_map: Mapping[str, str] | Sequence[str] | None = None,
+    coef_rename: Mapping[str, str] | None = None,
+    coef_omit: str | None = None,
+    gof_omit: str | None = None,
+    title: str | None = None,
+    notes: str | Sequence[str] = (),
+) -> ModelTable:
+    """Put models side by side, as R's `modelsummary`. Give them one by one, in a list, or named in a dict.
+
+    Under each estimate goes its `statistic`: "std.error", "conf.int", "statistic", "p.value", several of
+    them, or None. `exponentiate` gives odds or rate ratios. Intervals are Wald's, or those of `confint`
+    with `ci_method="profile"`. `vcov` is a matrix, or a function of the model such as `vcovHC`.
+    `coef_omit` and `gof_omit` are regular expressions; `coef_map` chooses, orders and renames.
+
+    >>> from rglm import *
+    >>> cars = data("mtcars")
+    >>> small, large = glm("am ~ wt", cars), glm("am ~ wt + hp", cars)
+    >>> modelsummary(small, large, coef_omit="Intercept", gof_omit="BIC|Log|Dev")
+                  (1)      (2)
+    wt         -4.024   -8.083
+              (1.436)  (3.069)
+    hp                   0.036
+                       (0.018)
+    Num.Obs.       32       32
+    AIC          23.2     16.1
+    """
+    named = _named(models)
+    asked = [statistic] if isinstance(statistic, str) else statistic or []
+    style = Style(
+        _checked_format(fmt),
+        [match_arg(str(name).replace("_", "."), STATISTICS, "statistic") for name in asked],
+        check_level(conf_level, "conf_level"),
+        match_arg(ci_method, ("wald", "profile"), "ci_method") == "profile",
+        stars if isinstance(stars, Mapping) else _STARS if stars else {},
+    )
+    if style.profile and vcov is not None:
+        raise RglmError('Profile intervals cannot use vcov. Leave out either ci_method="profile" or vcov.')
+    each = zip(
+        named.values(),
+        _for_each(vcov, len(named), "vcov"),
+        _for_each(exponentiate, len(named), "exponentiate"),
+        strict=True,
+    )
+    columns = [coefficient_cells(model, matrix, ratios, style) for model, matrix, ratios in each]
+    names = list(dict.fromkeys(name for model in named.values() for name in model.design.column_names))
+    labels = _term_labels(names, coef_map, coef_rename)
+    shown = [
+        name for name in _without(list(labels), coef_omit, "coef_omit") if any(name in c for c in columns)
+    ]
+    rows = _coefficient_rows(columns, {name: labels[name] for name in shown}, 1 + len(style.statistics))
+
+    fits = [fit_cells(model) for model in named.values()]
+    for measure in _without(list(fits[0]), gof_omit, "gof_omit"):
+        if any(fit[measure] for fit in fits):
+            rows.append([measure, *(fit[measure] for fit in fits)])
+
+    key = ", ".join(f"{sign} p < {limit:g}" for sign, limit in style.stars.items())
+    # A separated or unconverged fit must not look sound once it is in a report.
+    remarks = [f"{name}: {note}" for name, model in named.items() for note in model.summary().notes]
+    below = [key, *remarks, *([notes] if isinstance(notes, str) else notes)]
+    return ModelTable(Grid(["", *named], rows), title, list(filter(None, below)))
