@@ -35,6 +35,7 @@ from rglm.models.inference_methods import InferenceMethods
 from rglm.models.observations import AnyObservations, observe
 from rglm.models.response import check_values, class_labels
 from rglm.models.storage.writing import save_model
+from rglm.plots.generic import plot
 from rglm.support.arguments import did_you_mean, match_arg
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
@@ -250,6 +251,10 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         )
         model.warn_of_faults()
         return model
+
+    def plot(self, *which: Any, **options: Any) -> Any:
+        """R's diagnostic panels; see the function `plot`."""
+        return plot(self, *which, **options)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, without its rows, to a JSON file that `load_model` reads; R's `saveRDS`."""

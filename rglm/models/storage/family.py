@@ -27,7 +27,7 @@ def write_family(family: Family) -> dict[str, Any]:
     if not _comes_back(family, saved):
         raise RglmError(
             f"This model cannot be saved: its family ({family.family}) or link ({family.link}) is "
-            "user-defined, and a saved model holds no code. Use one of rglm's, or keep the script that fits it."
+            "user-defined, and a saved model holds no code. Use one of rglm's, or keep your script."
         )
     return saved
 

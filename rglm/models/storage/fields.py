@@ -42,7 +42,7 @@ def upper_triangle(size: int) -> Any:
 
 
 class Record:
-    """A JSON object that is not trusted. Each method gives one of its fields, or says that it is not valid."""
+    """A JSON object that is not trusted. Each method gives a field, or says that it is not valid."""
 
     def __init__(self, fields: dict[str, Any], prefix: str = "") -> None:
         self._fields, self._prefix = fields, prefix

@@ -1,0 +1,130 @@
+"""Judging a fit by groups of rows, since the residual of one binary row says little."""
+
+from __future__ import annotations
+
+from math import isqrt
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy
+
+from rglm.base.vectors import as_floats
+from rglm.core.block import Block
+from rglm.inference.access import check_model, fitted_column, rows_in_memory
+from rglm.inference.protocols import Fit
+from rglm.plots import canvas
+from rglm.plots.canvas import BLUE, GREY, GUIDE, VERMILION
+from rglm.plots.fitted import response_title
+from rglm.support.arguments import check_level
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["plot_binned_residuals", "plot_calibration"]
+
+_MOST_BINS = 1000
+
+
+def _bin_means(x: Floats, weights: Floats, bins: int, *values: Floats) -> list[Floats]:
+    """Each bin's weight, and its means of `x` and the values. Bins weigh alike, and never part ties."""
+    if not isinstance(bins, Integral) or not 1 <= bins <= _MOST_BINS:
+        raise RglmError(f"bins must be a whole number from 1 to {_MOST_BINS}, not {bins!r}.")
+    order = np.argsort(x)
+    running = np.cumsum(weights[order])
+    last_rows = np.searchsorted(running, running[-1] * np.arange(1, bins) / bins)
+    groups = np.searchsorted(x[order[last_rows]], x)
+    totals = np.bincount(groups, weights).astype(float)
+    used = totals > 0
+    return [
+        totals[used],
+        *(np.bincount(groups, weights * each)[used] / totals[used] for each in (x, *values)),
+    ]
+
+
+def plot_calibration(
+    model: Fit, newdata: Any = None, *, bins: int = 10, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """Plot the observed share of events against the predicted one, like caret's `calibration`.
+
+    The rows of a binomial model, or of `newdata`, are put into `bins` of equal weight by their predicted
+    chance. Each share has Wilson's interval. A well-calibrated model follows the diagonal.
+
+    >>> from rglm import *
+    >>> ax = plot_calibration(glm("type ~ glu + bmi", data("Pima.tr")), data("Pima.te"))
+    >>> ax.get_xlabel()
+    'Predicted P(type = Yes)'
+    """
+    check_model(model, "plot_calibration")
+    if not model.family.is_binomial:
+        raise RglmError(
+            f"Calibration is for binomial models, and this one is {model.family.family}. "
+            "Use plot_binned_residuals()."
+        )
+    z = scipy.special.ndtri((1 + check_level(level)) / 2)
+    if newdata is None:
+        rows_in_memory(model, "plot_calibration", "Give a pandas sample of the data as newdata.")
+    chances, events, others = model.roc(newdata).ranking  # type: ignore[attr-defined]
+    sizes, predicted, observed = _bin_means(chances, events + others, bins, events / (events + others))
+    pull = z**2 * model.dispersion / sizes
+    centre = (observed + pull / 2) / (1 + pull)
+    margin = np.sqrt(pull * np.maximum(observed * (1 - observed), 0) + pull**2 / 4) / (1 + pull)
+
+    ax = canvas.axes_for(ax, 5.2, 5)
+    top = np.nanmax([predicted, observed, centre + margin])
+    top = 1 if top > 0.7 else top
+    ax.plot([0, top], [0, top], **GUIDE)
+    ax.vlines(predicted, centre - margin, centre + margin, color=BLUE, linewidth=1.2, gid="limits")
+    ax.plot(predicted, observed, "o", color=BLUE, markersize=5, gid="bins")
+    canvas.name_axes(ax, f"Predicted {response_title(model)}", "Observed proportion")
+    canvas.caption(ax, f"{len(sizes)} bins, with {canvas.percent(level)} Wilson intervals.")
+    return ax
+
+
+def plot_binned_residuals(
+    model: Fit, x: Any = None, *, bins: int | None = None, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """Plot the mean residual in bins of the fitted values, as R's `arm::binnedplot`.
+
+    `x` is something else to bin by: a numeric column's name, an R expression or a vector. There are by
+    default as many `bins` as the root of the number of rows, up to 100. If the model is right, about
+    `level` of the means lie in the band.
+
+    >>> from rglm import *
+    >>> fit = glm("default ~ balance", data("Default"))
+    >>> plot_binned_residuals(fit, "income").get_xlabel()
+    'income'
+    """
+    check_model(model, "plot_binned_residuals")
+    z = scipy.special.ndtri((1 + check_level(level)) / 2)
+    observations = rows_in_memory(model, "plot_binned_residuals", "Fit the model on a pandas sample.")
+    row_values = model.row_values
+
+    def of_block(block: Block) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.column_stack([block.outcome.y, row_values.mean(block), block.outcome.prior_weights()])
+
+    y, means, weights = observations.frame(of_block, "ymw", pad=False).to_numpy().T
+    along = means if x is None else as_floats(fitted_column(observations, x, "x"), "x")
+    if not (used := (weights > 0) & np.isfinite(along)).any():
+        raise RglmError("x has no finite value on the fitted rows.")
+    y, means, weights, along = y[used], means[used], weights[used], along[used]
+    count = min(isqrt(len(y)), 100) if bins is None else bins
+    sizes, places, residuals, variances = _bin_means(
+        along, weights, count, y - means, model.family.variance(means)
+    )
+    bound = z * np.sqrt(model.dispersion * variances / sizes)
+
+    ax = canvas.axes_for(ax)
+    ax.axhline(0, **GUIDE)
+    ax.fill_between(places, -bound, bound, color=GREY, alpha=0.25, linewidth=0, gid="limits")
+    is_outside = abs(residuals) > bound
+    ax.plot(places[~is_outside], residuals[~is_outside], "o", color=BLUE, markersize=4.5, gid="inside")
+    ax.plot(places[is_outside], residuals[is_outside], "^", color=VERMILION, markersize=6, gid="outside")
+    name = "Fitted values" if x is None else x if isinstance(x, str) else getattr(x, "name", None) or "x"
+    canvas.name_axes(ax, name, "Mean residual")
+    outside = f"{is_outside.sum()} of {len(sizes)}"
+    canvas.caption(ax, f"Outside the {canvas.percent(level)} band (triangles): {outside} bins.")
+    return ax

@@ -1,0 +1,112 @@
+"""What all plots share: their axes, colours and text. matplotlib is imported on first use."""
+
+from __future__ import annotations
+
+import textwrap
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rglm.support.arguments import import_extra
+from rglm.support.conditions import RglmError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Lines and markers differ as well.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#666666")
+BLUE, VERMILION = COLOURS[:2]
+GREY = "#808080"
+DASHES: tuple[Any, ...] = (
+    "-",
+    "--",
+    "-.",
+    ":",
+    (0, (7, 2)),
+    (0, (4, 1, 1, 1, 1, 1)),
+    (0, (1, 3)),
+    (0, (9, 4)),
+)
+MARKERS = "os^DvPX"
+GUIDE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1, "zorder": 1}
+
+
+def matplotlib(module: str) -> Any:
+    return import_extra(f"matplotlib.{module}", "plot")
+
+
+def new_figure(width: float, height: float) -> Figure:
+    figure: Figure = matplotlib("pyplot").figure(figsize=(width, height), layout="constrained")
+    return figure
+
+
+def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.4) -> Axes:
+    """The caller's axes, or those of a new figure of this size in inches."""
+    if ax is None:
+        return new_figure(width, height).add_subplot()
+    if not isinstance(ax, matplotlib("axes").Axes):
+        raise RglmError(f"ax must be one matplotlib Axes, as from plt.subplots(), not a {type(ax).__name__}.")
+    return ax
+
+
+def shown_once(figure: Figure) -> Figure:
+    """A notebook shows a figure that a cell returns, and then every figure that is still open."""
+    if "inline" in matplotlib("pyplot").get_backend():
+        vars(figure)["_ipython_display_"] = partial(_show_and_close, figure)
+    return figure
+
+
+def _show_and_close(figure: Figure) -> None:
+    del vars(figure)["_ipython_display_"]
+    import_module("IPython.display").display(figure)
+    matplotlib("pyplot").close(figure)
+
+
+def plain(text: object, width: int = 60, lines: int = 2) -> str:
+    """A user's text as matplotlib must be given it to show just that, wrapped, and cut if it is too long."""
+    words = " ".join(str(text).split())
+    wrapped, room = textwrap.wrap(words, width), width * lines
+    # The middle goes: the names of a factor's columns differ at the end.
+    while len(wrapped) > lines:
+        room -= 2
+        wrapped = textwrap.wrap(f"{words[: room // 2]}…{words[-room // 2 :]}", width)
+    # Dollars start mathematics, and a legend leaves out a label that starts with an underscore.
+    return "\u200b" * words.startswith("_") + "\n".join(wrapped).replace("$", r"\$")
+
+
+def name_axes(ax: Axes, x: object, y: object) -> None:
+    ax.set_xlabel(plain(x))
+    ax.set_ylabel(plain(y, 42))
+
+
+def caption(ax: Axes, text: str) -> None:
+    """Small print under the x axis, which leaves the title to the caller."""
+    ax.annotate(
+        plain(text, 78, 6),
+        (0.5, 0),
+        (0, -5),
+        xycoords=ax.xaxis.label,
+        textcoords="offset points",
+        ha="center",
+        va="top",
+        fontsize="small",
+        annotation_clip=False,
+        gid="caption",
+    )
+
+
+def name_categories(ax: Axes, names: list[str], room: int = 54) -> None:
+    """Ticks at 0, 1, ... on the x axis, slanted if they would not fit side by side in `room` characters."""
+    step = -(-len(names) // 25)
+    shown = names[::step]
+    width = room // len(shown)
+    if max(len(word) for name in shown for word in [*name.split(), ""]) <= width >= max(map(len, shown)) / 2:
+        ax.set_xticks(range(0, len(names), step), [plain(name, width, 3) for name in shown])
+    else:
+        labels = [plain(name, 26, 1) for name in shown]
+        ax.set_xticks(range(0, len(names), step), labels, rotation=40, ha="right", rotation_mode="anchor")
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:g}%"

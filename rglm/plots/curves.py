@@ -1,0 +1,203 @@
+"""ROC curves in pROC's dialect, and ROCR's curves of one measure against another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rglm.classify.curve import ROC
+from rglm.classify.performance import Performance
+from rglm.plots import canvas
+from rglm.plots.canvas import COLOURS, DASHES, GUIDE, plain
+from rglm.plots.marks import corners, label_points
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LINE_TYPES = {"solid": "-", "dashed": "--", "dotted": ":", "dotdash": "-.", "longdash": (0, (7, 2))}
+_SIZE = 5.2, 5
+
+
+def _axes(ax: Axes | None, add: bool) -> Axes:
+    if ax is not None or not add:
+        return canvas.axes_for(ax, *_SIZE)
+    pyplot = canvas.matplotlib("pyplot")
+    if not pyplot.get_fignums():
+        raise RglmError("add=True needs a plot to add to. In a notebook, draw both in one cell, or give ax=.")
+    return canvas.axes_for(pyplot.gca())
+
+
+def _each(value: Any, count: int, argument: str) -> list[Any]:
+    values = list(value) if np.ndim(value) else [value] * count
+    if len(values) != count:
+        raise RglmError(f"{argument} needs one value, or one for each of the {count} curves.")
+    return values
+
+
+def _styles(ax: Axes, count: int, col: Any, lty: Any, lwd: Any) -> list[dict[str, Any]]:
+    """The caller's choices, in R's terms, or else the colours and dashes that follow those on the axes."""
+    drawn = sum(line.get_gid() == "curve" for line in ax.lines)
+    chosen = zip(_each(col, count, "col"), _each(lty, count, "lty"), _each(lwd, count, "lwd"), strict=True)
+    styles = []
+    for number, (colour, dashes, width) in enumerate(chosen, drawn):
+        if not isinstance(colour, str):
+            colour = COLOURS[(number if colour is None else int(colour) - 1) % len(COLOURS)]
+        if dashes is None:
+            dashes = DASHES[number % len(DASHES)]
+        elif isinstance(dashes, str):
+            dashes = _LINE_TYPES.get(dashes, dashes)
+        else:
+            dashes = [*_LINE_TYPES.values()][(int(dashes) - 1) % len(_LINE_TYPES)]
+        styles.append({"color": colour, "linestyle": dashes, "linewidth": width, "gid": "curve"})
+    return styles
+
+
+def _diagonal(ax: Axes) -> Any:
+    """The x values of an earlier ROC plot's diagonal, which show its scale and its direction."""
+    return next((line.get_xdata() for line in ax.lines if line.get_gid() == "chance"), None)
+
+
+def _mark(ax: Axes, x: Floats, y: Floats, labels: list[str], colour: str) -> None:
+    ax.plot(x, y, "o", color=colour, markersize=5, zorder=3, gid="cutoffs")
+    label_points(ax, x, y, labels)
+
+
+def plot_roc(
+    curves: Sequence[ROC],
+    names: Sequence[str],
+    *,
+    legacy_axes: bool = False,
+    print_auc: bool = True,
+    print_thres: Any = False,
+    col: Any = None,
+    lty: Any = None,
+    lwd: Any = 1.8,
+    add: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """pROC's `plot.roc`. A curve that joins others takes their axes' direction and scale."""
+    marked = [_thresholds(curve, print_thres) for curve in curves]
+    ax = _axes(ax, add)
+    if (diagonal := _diagonal(ax)) is None:
+        scale, unit = curves[0].scale, " (%)" * curves[0].percent
+        diagonal = [0, scale] if legacy_axes else [scale, 0]
+        ax.plot(diagonal, [0, scale], gid="chance", **GUIDE)
+        ax.set(
+            aspect="equal",
+            xlabel=f"{scale} − " * legacy_axes + f"Specificity{unit}",
+            ylabel=f"Sensitivity{unit}",
+        )
+        ax.xaxis.set_inverted(not legacy_axes)
+    start, end = diagonal
+    styles = _styles(ax, len(curves), col, lty, lwd)
+    for curve, name, style, (rows, cutoffs) in zip(curves, names, styles, marked, strict=True):
+        x = end + (start - end) * curve.specificities / curve.scale
+        y = curve.sensitivities * (max(start, end) / curve.scale)
+        area = f"{curve.auc:.1f}%" if curve.percent else f"{curve.auc:.3f}"
+        kept = corners(x, y)
+        ax.plot(x[kept], y[kept], label=plain(name, 26) + f" (AUC {area})" * print_auc, **style)
+        if len(rows):
+            rates = zip(cutoffs, curve.specificities[rows], curve.sensitivities[rows], strict=True)
+            _mark(ax, x[rows], y[rows], ["{:.3g} ({:.3g}, {:.3g})".format(*r) for r in rates], style["color"])
+    ax.legend(loc="lower right", fontsize="small")
+    return ax
+
+
+def _thresholds(curve: ROC, wanted: Any) -> tuple[Any, Any]:
+    """The points of the curve that `print_thres` asks for, and their thresholds."""
+    if wanted is False or wanted is None:
+        return [], []
+    if wanted is True or (isinstance(wanted, str) and wanted == "best"):
+        rows = np.argmax(curve.sensitivities + curve.specificities, keepdims=True)
+        return rows, curve.thresholds[rows]
+    if np.asarray(wanted).dtype.kind not in "iuf":
+        raise RglmError(f'print_thres must be True, "best" or some thresholds, not {wanted!r}.')
+    return np.searchsorted(curve.ranking.scores, curve.sign * np.ravel(wanted)), np.ravel(wanted)
+
+
+def plot_performance(
+    curves: Sequence[Performance],
+    names: Sequence[str],
+    *,
+    colorize: bool = False,
+    print_cutoffs_at: Any = (),
+    col: Any = None,
+    lty: Any = None,
+    lwd: Any = 1.8,
+    add: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """ROCR's `plot` of a performance. The runs of a cross-validation share a style."""
+    wanted = np.ravel(print_cutoffs_at).astype(float)
+    _check_measures(curves, needs_cutoffs=colorize or bool(len(wanted)))
+    x_name, y_name = curves[0].x_name, curves[0].y_name
+    ax = _axes(ax, add)
+    if (diagonal := _diagonal(ax)) is not None and list(diagonal) != [0, 1]:
+        raise RglmError(
+            "These axes hold specificities or percentages. Plot the first curve with legacy_axes=True."
+        )
+    if diagonal is None and x_name in ("False positive rate", "Fallout") and y_name in _HIT_RATES:
+        ax.plot([0, 1], [0, 1], gid="chance", **GUIDE)
+        ax.set_aspect("equal")
+    if not ax.get_xlabel():
+        ax.set(xlabel=x_name, ylabel=" / ".join(dict.fromkeys(curve.y_name for curve in curves)))
+    for curve, name, style in zip(curves, names, _styles(ax, len(curves), col, lty, lwd), strict=True):
+        runs = list(zip(curve.x_values, curve.y_values, strict=True))
+        kept = [corners(x, y) for x, y in runs]
+        # One line holds all the runs, with a gap after each.
+        joined = [
+            np.append(np.array(run)[:, rows], [[np.nan]] * 2, axis=1)
+            for run, rows in zip(runs, kept, strict=True)
+        ]
+        ax.plot(*np.hstack(joined)[:, :-1], label=plain(name, 26), **style)
+        if colorize:
+            _colour_by_cutoff(ax, curve, kept, style["linewidth"])
+        for (x, y), cutoffs in zip(runs, curve.alpha_values if len(wanted) else [], strict=False):
+            rows = np.searchsorted(-cutoffs, -wanted, "right") - 1
+            _mark(ax, x[rows], y[rows], [f"{cutoff:.3g}" for cutoff in wanted], style["color"])
+    if sum(line.get_gid() == "curve" for line in ax.lines) > 1:
+        ax.legend(loc="best" if _diagonal(ax) is None else "lower right", fontsize="small")
+    return ax
+
+
+_HIT_RATES = ("True positive rate", "Recall", "Sensitivity")
+
+
+def _check_measures(curves: Sequence[Performance], needs_cutoffs: bool) -> None:
+    for curve in curves:
+        if not curve.x_values:
+            raise RglmError(
+                f"'{curve.y_name}' is one number, which is in y_values. For a curve, use measures such as "
+                'performance(pred, "tpr", "fpr").'
+            )
+        if curve.x_name != curves[0].x_name:
+            raise RglmError(f"'{curves[0].x_name}' and '{curve.x_name}' cannot share an x axis.")
+        if needs_cutoffs and not curve.alpha_values:
+            raise RglmError("The cutoffs are on the x axis, so colorize and print_cutoffs_at do not apply.")
+
+
+def _colour_by_cutoff(ax: Axes, curve: Performance, kept: list[Any], width: float) -> None:
+    runs = zip(curve.x_values, curve.y_values, curve.alpha_values, kept, strict=True)
+    points = [np.column_stack([x[rows], y[rows], cutoffs[rows]]) for x, y, cutoffs, rows in runs]
+    steps = np.concatenate([np.stack([run[:-1], run[1:]], axis=1) for run in points])
+    earlier = next((each for each in ax.collections if each.get_gid() == "colours"), None)
+    lines = canvas.matplotlib("collections").LineCollection(
+        steps[:, :, :2],
+        array=steps[:, 1, 2],
+        cmap="viridis",
+        norm=None if earlier is None else earlier.norm,
+        linewidth=width + 1.2,
+        capstyle="round",
+        zorder=2.5,
+        gid="colours",
+    )
+    ax.add_collection(lines, autolim=False)
+    if earlier is None:
+        ax.figure.colorbar(lines, ax=ax, label="Cutoff", shrink=0.7)
+    else:
+        cutoffs = np.append(steps[:, 1, 2], earlier.get_clim())
+        lines.set_clim(cutoffs.min(), cutoffs[np.isfinite(cutoffs)].max())
