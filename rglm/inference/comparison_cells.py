@@ -9,6 +9,7 @@ import pandas as pd
 import scipy
 
 from rglm.base.labelled import NamedMatrix
+from rglm.inference.intervals import confint
 from rglm.inference.protocols import Estimates
 from rglm.support.conditions import RglmError
 from rglm.text.numbers import format_number
@@ -17,7 +18,6 @@ STATISTICS = ("std.error", "conf.int", "statistic", "p.value")
 
 
 class Reportable(Estimates, Protocol):
-    def confint(self, *, level: float = ...) -> Any: ...
     def AIC(self) -> float: ...
     def BIC(self) -> float: ...
 
@@ -74,9 +74,9 @@ def _figures(model: Reportable, vcov: Any, style: Style) -> pd.DataFrame:
     if "conf.int" not in style.statistics:
         return figures.assign(low=np.nan, high=np.nan)
     if vcov is None and (style.profile or model.is_penalised):
-        limits = model.confint(level=style.level)
-        return figures.assign(low=limits.iloc[:, 0], high=limits.iloc[:, 1])
-    margin = scipy.special.stdtrit(df, (1 + style.level) / 2) * figures.error
+        low, high = np.reshape(confint(model, table.index, style.level).to_numpy(), (-1, 2)).T
+        return figures.assign(low=low, high=high)
+    margin = float(scipy.special.stdtrit(df, (1 + style.level) / 2)) * figures.error
     return figures.assign(low=figures.estimate - margin, high=figures.estimate + margin)
 
 

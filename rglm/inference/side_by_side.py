@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rglm.base.report import Report
+from rglm.inference.access import check_model
 from rglm.inference.comparison_cells import STATISTICS, Reportable, Style, coefficient_cells, fit_cells
 from rglm.support.arguments import check_level, did_you_mean, match_arg
 from rglm.support.conditions import RglmError
@@ -53,11 +54,8 @@ def _named(given: tuple[Any, ...]) -> dict[str, Reportable]:
         models = {f"({number})": model for number, model in enumerate(models, 1)}
     if not models:
         raise RglmError("modelsummary needs at least one model.")
-    for name, model in models.items():
-        if getattr(model, "kind", None) not in ("glm", "lm", "negbin"):
-            raise RglmError(
-                f"modelsummary takes fits of glm, lm and glm_nb; {name} is a {type(model).__name__}."
-            )
+    for model in models.values():
+        check_model(model, "modelsummary")
     return {str(name): model for name, model in models.items()}
 
 

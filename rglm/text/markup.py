@@ -99,6 +99,7 @@ def _latex(block: Block) -> str:
         return _table(block, "latex_raw", _escape_latex)
     if isinstance(block, Verbatim):
         text = block.text.replace(r"\end{verbatim}", r"\end {verbatim}").expandtabs()
+        text = text.replace("≤", "<=").replace("≥", ">=")
         return f"\\begin{{verbatim}}\n{text}\n\\end{{verbatim}}"
     lines = _lines(block)
     return "\\noindent " + "\\\\\n".join(map(_escape_latex, lines)) if lines else ""
