@@ -222,7 +222,7 @@ def _row_index(wanted: Any, columns: dict[int, pd.Series], names: list[str], cou
     """The row names, which are given or are taken out of `columns`."""
     index: pd.Index
     if not isinstance(wanted, str | int | np.integer):
-        index = pd.Index(as_series(wanted, "row_names"))
+        index = pd.Index(as_series(wanted, "row_names"), copy=True)
         if len(index) != count:
             raise RglmError(f"row_names has {len(index)} names for {count} rows.")
     else:
@@ -238,7 +238,8 @@ def _row_index(wanted: Any, columns: dict[int, pd.Series], names: list[str], cou
         raise RglmError(
             f"Row names must be distinct, but {fault}. Pass row_names=False to keep them as a column."
         )
-    return index.rename(None)
+    index.name = None
+    return index
 
 
 def _warn_of_second_header(layout: Layout, spelling: Spelling) -> None:

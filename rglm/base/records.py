@@ -15,6 +15,7 @@ from rglm.support.arrays import Bools, Ints
 from rglm.support.conditions import RglmError
 
 _HEAD_RECORDS = 200
+_WHITE_SPACE = " \t\f\v\u00a0".encode()
 _NEWLINE = ord("\n")
 _NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?|NA")
 
@@ -207,7 +208,7 @@ def _suspect_lines(lines: Lines, start: int, width: int, dialect: Dialect) -> li
         suspect = (count((marks == ord(sep)) & ~inside) != width - 1) | inside[ends]
     else:
         suspect = (count(marks == ord(sep)) != width - 1) | (count(marks == ord(quote)) > 0)
-    blank = re.compile(rb"\n[ \t%s]*+(?=\n)" % re.escape(sep + quote))
+    blank = re.compile(rb"\n[%s]*+(?=\n)" % re.escape(_WHITE_SPACE + sep + quote))
     blanks = [match.start() + lines.starts[start] for match in blank.finditer(b"\n" + data)]
     return sorted(
         {*(np.flatnonzero(suspect) + start).tolist(), *np.searchsorted(lines.starts, blanks).tolist()}

@@ -24,7 +24,7 @@ VARIANTS = {
     "told to excel": "sep=;\n" + EUROPEAN,
     "spaces": CLEAN.replace(",", " , "),
     "all quoted": '"' + CLEAN.replace(",", '", "').replace("\n", '"\n"')[:-1],
-    "blank rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,\n"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,\n\u00a0,\f,\n"),
     "last separator": CLEAN.replace("\n", ",\n"),
     "last separator in rows": CLEAN.replace("1\n", "1,\n").replace("0\n", "0,\n"),
     "title": "Trial 7\n" + CLEAN,
