@@ -91,7 +91,8 @@ def cv_glm(
         except RglmError as failure:
             raise RglmError(
                 f"Cross-validation failed without the rows of fold {number} of {len(folds)}: {failure} Every "
-                "variable must be a column of data, and every level must occur outside each fold: merge rare ones."
+                "variable must be a column of data, and every level must occur outside each fold: merge "
+                "rare ones."
             ) from None
         error += len(held_out) / n * float(measure(y[held_out], predicted[held_out]))
         optimism -= len(held_out) / n * float(measure(y, predicted))

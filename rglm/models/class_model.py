@@ -12,7 +12,7 @@ from rglm.base.categorical import Factor
 from rglm.base.factors import as_factor, encode
 from rglm.base.report import Report
 from rglm.base.stream import stream
-from rglm.base.vectors import columns_of, labels_of
+from rglm.base.vectors import labels_of
 from rglm.classify.labels import MAX_CLASSES, listed
 from rglm.core.matrix import ModelMatrix
 from rglm.design.frame import build
@@ -20,7 +20,6 @@ from rglm.design.specification import Specification
 from rglm.models.arguments import Echo
 from rglm.models.call import Call
 from rglm.support.arrays import Floats, Ints
-from rglm.support.caller import caller_variables
 from rglm.support.conditions import RglmError
 
 _NEAR_TIE = 1e-5
@@ -29,8 +28,8 @@ _NEAR_TIE = 1e-5
 class Training:
     """The rows of a formula whose response is a class: `codes` into `levels`, or `counts` of each."""
 
-    def __init__(self, function: str, spec: Specification, data: Any, *, takes_counts: bool = False) -> None:
-        self.function, self.frame = function, build(spec)
+    def __init__(self, function: str, spec: Specification, *, takes_counts: bool = False) -> None:
+        self.function, self.spec, self.frame = function, spec, build(spec)
         response = self.frame.response
         if response is None or (response.kind == "matrix" and not takes_counts):
             raise RglmError(f'{function}() needs one column of classes on the left, as in "Species ~ x".')
@@ -49,7 +48,7 @@ class Training:
                 f"{function}() needs from 2 to {MAX_CLASSES:,} classes, but {response.name} has "
                 f"{len(self.levels):,}: {listed(self.levels)}."
             )
-        self.dtype = _own_dtype(response.name, data, self.levels) or classes.dtype
+        self.dtype = _own_dtype(response.name.strip("`"), spec, self.levels) or classes.dtype
 
 
 def _column_names(names: Any, count: int) -> list[str]:
@@ -65,9 +64,9 @@ def _as_classes(kind: str, values: Floats, levels: Any, name: str) -> Any:
     return as_factor(values.astype(bool if kind == "logical" else np.int64))
 
 
-def _own_dtype(name: str, data: Any, levels: list[str]) -> Any:
+def _own_dtype(name: str, spec: Specification, levels: list[str]) -> Any:
     """The response's own categories, so that predictions can be compared with it by `==`."""
-    column = dict(columns_of(data) or ()).get(name.strip("`"), caller_variables().get(name))
+    column = spec.table[name] if name in spec.table else spec.variables.get(name)
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype) and {*levels} <= {*labels_of(dtype.categories)}:
         return dtype
@@ -87,7 +86,7 @@ class ClassModel(Report):
     def __init__(self, training: Training, arguments: Echo) -> None:
         self.design = training.frame.design
         self.formula = self.design.terms.formula
-        self.call = Call(training.function, self.formula, arguments)
+        self.call = Call(training.function, training.spec.formula, arguments)
         self.lev = training.levels
         self._selection = training.frame.selection
         self._dtype = training.dtype

@@ -121,7 +121,7 @@ def knn3(
     """
     k = whole_number(k, "k", least=1)
     spec = specify(formula, data, subset=subset, na_action=na_action)
-    training = Training("knn3", spec, data)
+    training = Training("knn3", spec)
     if k > (n := len(training.codes)):
         warn(f"k={k} exceeds the {n} training rows, so all of them vote.")
     return KNN(training, echo({"data": data, "subset": subset, "na_action": na_action}), min(k, n))

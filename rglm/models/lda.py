@@ -227,5 +227,5 @@ def lda(
         raise RglmError(f"tol must be a small positive number, not {tol!r}.")
     spec = specify(formula, data, subset=subset, na_action=na_action)
     arguments = echo({"data": data, "subset": subset, "na_action": na_action})
-    fit = LDA(Training("lda", spec, data), arguments, prior, tol)
+    fit = LDA(Training("lda", spec), arguments, prior, tol)
     return fit.leave_one_out() if CV else fit

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from rglm.base.frame_text import frame_grid
 from rglm.base.labelled import NamedMatrix, NamedVector
-from rglm.base.report import Report
 from rglm.base.stream import whole_number
 from rglm.classify.labels import listed
 from rglm.core.matrix import ModelMatrix
@@ -19,13 +17,13 @@ from rglm.design.specification import specify
 from rglm.inference.likelihood_value import LogLik
 from rglm.models.arguments import Echo, echo
 from rglm.models.class_model import ClassModel, Training, most_probable, softmax
-from rglm.models.model_text import with_notes
 from rglm.models.multinom_solver import Likelihood, inverse, newton, variable_metric, whiten
+from rglm.models.multinom_summary import MultinomSummary, multinom_text
 from rglm.support.arguments import check_level, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 from rglm.text.markup import Block
-from rglm.text.numbers import format_number, format_numbers
+from rglm.text.numbers import format_numbers
 
 __all__ = ["multinom"]
 
@@ -43,6 +41,7 @@ class Multinom(ClassModel):
 
     def __init__(self, training: Training, arguments: Echo, maxit: int, reltol: float | None) -> None:
         super().__init__(training, arguments)
+        self._spec, self._maxit, self._reltol = training.spec, maxit, reltol
         self._matrix = training.frame.matrix
         self._counts = _counts(training)
         self.notes: list[str] = []
@@ -56,7 +55,7 @@ class Multinom(ClassModel):
 
     def _estimate(self, maxit: int, reltol: float | None) -> None:
         used = self._counts.any(axis=1)
-        x, counts = self._matrix.to_array()[used], self._counts[used]
+        x, counts = self._matrix.to_array()[used], self._counts[used].T.copy()
         columns, kept, transform = whiten(x, self._matrix.intercept)
         if not kept.any():
             raise RglmError("The model has no coefficient to estimate.")
@@ -80,8 +79,8 @@ class Multinom(ClassModel):
             moves = np.abs(best.escape @ transform.T) * np.abs(x[:, kept]).max(axis=0)
             self.infinite = np.array(self._labels())[estimated][moves.ravel() > 1e-2].tolist()
             self.notes.append(
-                f"Separation: some classes are predicted perfectly, so these coefficients have no finite "
-                f"estimate: {listed(self.infinite)}. Their values and standard errors mean nothing, though "
+                "Separation: some classes are predicted perfectly, so some coefficients have no finite "
+                f"estimate ({listed(self.infinite)}). Their values and standard errors mean nothing, though "
                 "the predictions are usable. Drop predictors, or merge rare classes or levels."
             )
         elif not self.converged:
@@ -99,7 +98,7 @@ class Multinom(ClassModel):
         return NamedMatrix(values.reshape(self._estimates.shape), self.lev[1:], self._names, copy=True)
 
     def _errors(self) -> Floats:
-        return np.sqrt(self._covariance.diagonal())
+        return np.asarray(np.sqrt(self._covariance.diagonal()))
 
     def _probabilities(self, matrix: ModelMatrix | None) -> Floats:
         matrix = self._matrix if matrix is None else matrix
@@ -163,57 +162,21 @@ class Multinom(ClassModel):
         ]
         return NamedMatrix(table[np.tile(np.isin(self._names, chosen), len(self.lev) - 1)])
 
+    def update(self, formula: str | Formula | None = None, **changes: Any) -> Multinom:
+        """Fit again with another formula, in which '.' is what it was, or with other data or rows."""
+        spec = self._spec.changed(formula=self.formula.update(formula or ". ~ ."), **changes)
+        training = Training("multinom", spec, takes_counts=True)
+        return Multinom(training, echo(changes, self.call.arguments), self._maxit, self._reltol)
+
     def summary(self, Wald_ratios: bool = False) -> MultinomSummary:
         """The coefficients with their `standard_errors`, and if asked their ratios."""
         return MultinomSummary(self, self._by_class(self._errors()), Wald_ratios)
 
     def text(self) -> str:
-        return _text(self, {"Coefficients:": self.coefficients})
+        return multinom_text(self, {"Coefficients:": self.coefficients})
 
     def blocks(self) -> list[Block]:
         return self.summary().blocks()
-
-
-class MultinomSummary(Report):
-    """The `coefficients` of a multinomial model and their `standard_errors`."""
-
-    def __init__(self, fit: Multinom, errors: Any, with_ratios: bool) -> None:
-        self.call, self.notes, self.deviance, self.AIC = fit.call, fit.notes, fit.deviance, fit.AIC
-        self.coefficients: Any = fit.coefficients
-        self.standard_errors: Any = errors
-        self.Wald_ratios: Any = self.coefficients / errors if with_ratios else None
-
-    def _tables(self) -> dict[str, Any]:
-        tables = [
-            self.coefficients,
-            self.standard_errors,
-            *([] if self.Wald_ratios is None else [self.Wald_ratios]),
-        ]
-        if self.coefficients.ndim == 1:
-            return {
-                "Coefficients:": NamedMatrix(
-                    dict(zip(["Values", "Std. Err.", "Value/SE"], tables, strict=False))
-                )
-            }
-        return dict(
-            zip(["Coefficients:", "Std. Errors:", "Value/SE (Wald statistics):"], tables, strict=False)
-        )
-
-    def text(self) -> str:
-        return _text(self, self._tables())
-
-    def blocks(self) -> list[Block]:
-        tables = [block for title, table in self._tables().items() for block in (title, frame_grid(table))]
-        return [*tables, _fit_lines(self), *self.notes]
-
-
-def _fit_lines(fit: Multinom | MultinomSummary) -> str:
-    return f"Residual Deviance: {format_number(fit.deviance)} \nAIC: {format_number(fit.AIC)} "
-
-
-def _text(fit: Multinom | MultinomSummary, tables: dict[str, Any]) -> str:
-    sections = [f"{title}\n{table!r}" for title, table in tables.items()]
-    return with_notes("\n\n".join([f"Call:\n{fit.call.text()}", *sections, _fit_lines(fit)]), fit.notes)
 
 
 def _counts(training: Training) -> Floats:
@@ -221,8 +184,8 @@ def _counts(training: Training) -> Floats:
     size = (len(training.levels) - 1) * training.frame.matrix.n_columns
     if size > MAX_COEFFICIENTS:
         raise RglmError(
-            f"{len(training.levels)} classes need {size:,} coefficients, past the limit of {MAX_COEFFICIENTS:,}. "
-            "Use fewer classes or predictors."
+            f"{len(training.levels)} classes need {size:,} coefficients, past the limit of "
+            f"{MAX_COEFFICIENTS:,}. Use fewer classes or predictors."
         )
     if counts is None:
         counts = np.eye(len(training.levels))[training.codes]
@@ -250,8 +213,8 @@ def multinom(
     """Multinomial logistic regression, as nnet's `multinom`. The first class is the baseline.
 
     The response is a column of classes, or `cbind` of their counts. The estimates are the exact maximum,
-    which nnet only approaches, to about four digits; `reltol=1e-8` takes nnet's steps and stops where it
-    does. `trace=True` prints the final value. `Hess` changes nothing: the covariance is always kept.
+    which nnet reaches to three or four digits; `reltol=1e-8` takes nnet's steps and stops where it does.
+    `trace=True` prints the final value. `Hess` changes nothing: the covariance is always kept.
 
     >>> from rglm import *
     >>> round(multinom("gear ~ wt", data("mtcars")).coefficients, 2)
@@ -268,7 +231,7 @@ def multinom(
         "na_action": na_action,
         "contrasts": contrasts,
     }
-    training = Training("multinom", specify(formula, **given), data, takes_counts=True)
+    training = Training("multinom", specify(formula, **given), takes_counts=True)
     fit = Multinom(training, echo(given), whole_number(maxit, "maxit", least=1), reltol)
     if trace:
         print(f"final  value {fit.deviance / 2:f} \n{'converged' if fit.converged else 'stopped'}")

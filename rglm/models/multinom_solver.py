@@ -12,32 +12,32 @@ _HALVINGS = 40
 
 
 class Likelihood(NamedTuple):
-    """`counts` has the weight of each class in each row of `x`."""
+    """`counts` has a row for each class, with its weight in each row of `x`."""
 
     x: Floats
     counts: Floats
 
     def log_probabilities(self, coefficients: Floats) -> Floats:
-        scores = np.column_stack([np.zeros(len(self.x)), self.x @ coefficients.T])
-        return np.asarray(scipy.special.log_softmax(scores, axis=1))
+        scores = np.vstack([np.zeros(len(self.x)), coefficients @ self.x.T])
+        return np.asarray(scipy.special.log_softmax(scores, axis=0))
 
     def loss(self, coefficients: Floats) -> float:
         """Half the deviance."""
         return -float(np.sum(self.counts * self.log_probabilities(coefficients)))
 
     def score(self, coefficients: Floats) -> Floats:
-        expected = self.counts.sum(axis=1, keepdims=True) * np.exp(self.log_probabilities(coefficients))
-        return np.asarray((self.counts - expected)[:, 1:].T @ self.x)
+        expected = self.counts.sum(axis=0) * np.exp(self.log_probabilities(coefficients))
+        return np.asarray((self.counts - expected)[1:] @ self.x)
 
     def information(self, coefficients: Floats) -> Floats:
-        logs, totals = self.log_probabilities(coefficients)[:, 1:], self.counts.sum(axis=1)
+        logs, totals = self.log_probabilities(coefficients)[1:], self.counts.sum(axis=0)
         shares = np.exp(logs)
         classes, size = coefficients.shape
         blocks = np.empty((classes, size, classes, size))
         for one in range(classes):
             for other in range(one + 1):
-                rest = -np.expm1(logs[:, one]) if one == other else -shares[:, other]
-                weights = totals * shares[:, one] * rest
+                rest = -np.expm1(logs[one]) if one == other else -shares[other]
+                weights = totals * shares[one] * rest
                 blocks[one, :, other] = blocks[other, :, one] = (self.x.T * weights) @ self.x
         return blocks.reshape(classes * size, classes * size)
 
@@ -71,7 +71,7 @@ def whiten(x: Floats, intercept: bool) -> Whitening:
             break
         kept[dependent[0]] = False
     transform = np.linalg.inv(upper) * np.sqrt(len(x))
-    columns = centred[:, kept] @ transform
+    columns = (transform.T @ centred[:, kept].T).T
     transform[:1] -= centres[kept] @ transform
     return Whitening(columns, kept, transform)
 
@@ -85,7 +85,7 @@ class Maximum(NamedTuple):
 
 def newton(likelihood: Likelihood, maxit: int) -> Maximum:
     """Near a maximum the steps vanish. Under separation they stay long while their gain vanishes."""
-    coefficients = np.zeros((likelihood.counts.shape[1] - 1, likelihood.x.shape[1]))
+    coefficients = np.zeros((len(likelihood.counts) - 1, likelihood.x.shape[1]))
     loss, idle_steps = likelihood.loss(coefficients), 0
     negligible = likelihood.counts.sum() * max(1e-8 / len(likelihood.x), 1e-12)
     for _ in range(maxit):
@@ -109,7 +109,7 @@ def newton(likelihood: Likelihood, maxit: int) -> Maximum:
 
 def variable_metric(likelihood: Likelihood, reltol: float, maxit: int) -> Floats:
     """Nash's (1990) BFGS from zero, as nnet runs it. It stops when a step gains less than `reltol`."""
-    shape = (likelihood.counts.shape[1] - 1, likelihood.x.shape[1])
+    shape = (len(likelihood.counts) - 1, likelihood.x.shape[1])
 
     def loss_at(point: Floats) -> float:
         return likelihood.loss(point.reshape(shape))
