@@ -72,6 +72,8 @@ class Family:
         self.is_concave = self.is_canonical or (is_known and self.link in variance.concave_links)
         self.is_linear = self.is_canonical and variance.name == "constant"
         self.is_binomial = variance.name == "mu(1-mu)"
+        is_usual = is_known and self.link == ("logit" if self.is_binomial else "log")
+        self.closed_form = variance.closed_form if is_usual else None
         self.eta_range = self._eta_range()
 
     def _eta_range(self) -> tuple[float, float]:

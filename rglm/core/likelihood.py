@@ -79,7 +79,7 @@ def _is_valid(family: Family, eta: Floats, low: float, high: float) -> bool:
 
 def mean_and_slope(family: Family, eta: Floats, unclamped: bool = False) -> tuple[Floats, Floats]:
     if unclamped and family.link == "log" and family.link_functions.calculus is not None:
-        mu = np.maximum(np.exp(eta), 1e-100)
+        mu = np.exp(np.clip(eta, -230, 230))  # its cube is still a number
         return mu, mu
     mu = family.linkinv(eta)
     return mu, mu if family.mu_eta is family.linkinv else family.mu_eta(eta)
@@ -93,11 +93,10 @@ def starting_predictor(family: Family, outcome: Outcome) -> Floats:
 
 def exact(family: Family, outcome: Outcome, eta: Floats) -> Exact:
     """The unclamped likelihood. A row outside the valid range has an infinite deviance."""
-    if family.is_binomial:
+    if family.closed_form is not None:
+        rows = Exact(*family.closed_form(outcome.y, eta))
+    elif family.is_binomial:
         rows = _exact_binomial(family, outcome.y, eta)
-    elif family.variance_functions.name == "mu" and family.is_canonical:
-        y, mu = outcome.y, np.exp(eta)
-        rows = Exact(2 * (x_log_ratio(y, 1.0) - y * eta - (y - mu)), y - mu, mu, mu)
     else:
         rows = _exact_from_mean(family, outcome.y, eta)
     is_valid = (family.eta_range[0] < eta) & (eta < family.eta_range[1]) & np.isfinite(rows.deviance)
@@ -106,7 +105,7 @@ def exact(family: Family, outcome: Outcome, eta: Floats) -> Exact:
 
 
 def _exact_from_mean(family: Family, y: Floats, eta: Floats) -> Exact:
-    mu, slope, bend = family.calculus.mean(np.maximum(eta, -230) if family.link == "log" else eta)
+    mu, slope, bend = family.calculus.mean(eta)
     variance = family.variance_functions
     spread = variance.function(mu)
     ratio = slope / spread

@@ -226,7 +226,7 @@ def _power_link(name: str, exponent: float, limits: tuple[float, float]) -> Link
 _CLOGLOG = Calculus(
     partial(_from_log, _cloglog_log_mean), (0, 1), (-36, 3.4), _cloglog_log_mean, _cloglog_log_complement
 )
-_LOG = Calculus(partial(_from_log, _log_log_mean), (0, inf), (-36, inf), _log_log_mean, _log_log_complement)
+_LOG = Calculus(partial(_from_log, _log_log_mean), (0, inf), (-36, 230), _log_log_mean, _log_log_complement)
 LINKS = {
     link.name: link
     for link in [

@@ -25,7 +25,8 @@ class RowValues:
         return block.tied_predictor(self._raw)
 
     def mean(self, block: Block) -> Floats:
-        return mean_and_slope(self.family, self.predictor(block), self._unclamped)[0]
+        eta = self.predictor(block)
+        return np.exp(eta) if self._unclamped and self.family.link == "log" else self.family.linkinv(eta)
 
     def response_residuals(self, block: Block) -> Floats:
         return block.outcome.y - self.mean(block)
@@ -35,7 +36,7 @@ class RowValues:
         return (block.outcome.y - mu) / slope
 
     def pearson_residuals(self, block: Block) -> Floats:
-        mu = self.mean(block)
+        mu = mean_and_slope(self.family, self.predictor(block), self._unclamped)[0]
         return (block.outcome.y - mu) * np.sqrt(block.outcome.weighted(1 / self.family.variance(mu)))
 
     def deviance_residuals(self, block: Block) -> Floats:

@@ -14,7 +14,7 @@ from rglm.core.irls import Iterate, RankInDoubt, iterate
 from rglm.core.least_squares import factorise
 from rglm.core.likelihood import exact, working
 from rglm.core.links import EPSILON
-from rglm.core.rescue import Maximum, maximise
+from rglm.core.rescue import Maximum, Rescue
 from rglm.core.rows import Rows, steady_blas
 from rglm.core.separation import infinite_coefficients
 from rglm.core.solution import Solution
@@ -60,32 +60,39 @@ def _settle(
     seen = None
     if found is not None:
         was_cut_short = not found.converged and control.maxit < DEFAULT_MAXIT
-        if was_cut_short or family.is_linear or passes_audit(family, basis.size, found.audit):
-            return _as_found(basis, found._replace(converged=found.converged or not was_cut_short), None)
+        is_audited = passes_audit(family, basis.size, found.deviance, found.audit)
+        if was_cut_short or family.is_linear or is_audited:
+            return _as_found(basis, found, None)._replace(converged=not was_cut_short)
         seen = inspect(rows, family, basis, found.parameters)
-        if found.converged and (seen.is_maximum or not basis.size):
+        if not basis.size or (seen.is_maximum and not _has_rivals(rows, family, basis, found)):
             return _as_found(basis, found, seen)
-    best = maximise(rows, family, basis, None if found is None else found.parameters)
+    rescue = Rescue(rows, family, basis)
+    best = rescue.maximise(None if found is None else found.parameters)
     infinite = np.zeros(basis.layout.n_columns)
     if diagnose:
         infinite[basis.columns] = infinite_coefficients(rows, family, basis, best)
     is_separated = bool(infinite.any())
-    at_best = inspect(rows, family, basis, best.parameters)
+    at_best = inspect(rows, family, basis, best.parameters, with_step=False)
     # R's rule stops a separated fit about 1e-8 of the deviance short of its infimum.
-    allowance = at_best.negligible + (1e-7 * best.deviance if is_separated else 0)
-    if found and seen and (found.converged or is_separated) and seen.deviance <= best.deviance + allowance:
-        solution = _as_found(basis, found, seen)
+    allowance = at_best.negligible + 1e-7 * (abs(best.deviance) + 0.1 * rescue.typical) * is_separated
+    if found and seen and seen.deviance <= best.deviance + allowance:
+        solution = _as_found(basis, found, seen)._replace(converged=found.converged or not is_separated)
     else:
+        if is_separated:
+            best = rescue.stop_short(best)
+            at_best = inspect(rows, family, basis, best.parameters, with_step=False)
         solution = _as_rescued(rows, family, basis, best, at_best, is_separated)
     return solution._replace(infinite=infinite if is_separated else None, boundary=best.on_boundary)
+
+
+def _has_rivals(rows: Rows, family: Family, basis: Basis, found: Iterate) -> bool:
+    return not family.is_concave
 
 
 def _as_found(basis: Basis, found: Iterate, seen: Inspection | None) -> Solution:
     covariance = Covariance(found.upper, basis.columns, basis.centres)
     coefficients = basis.coefficients(found.parameters)
-    solution = Solution(
-        coefficients, found.deviance, covariance, found.weights_at, found.iterations, found.converged
-    )
+    solution = Solution(coefficients, found.deviance, covariance, found.weights_at, found.iterations, True)
     if seen and seen.is_clamped and abs(seen.deviance - found.deviance) > 1e-7 * (abs(found.deviance) + 0.1):
         return solution._replace(deviance=seen.deviance, unclamped=True)
     return solution

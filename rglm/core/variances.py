@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rglm.core import closed_forms
+from rglm.core.closed_forms import ClosedForm
 from rglm.core.links import Elementwise
 
 
@@ -24,6 +26,8 @@ class Variance(NamedTuple):
     canonical_link: str = ""
     concave_links: tuple[str, ...] = ()
     """Other links under which every local maximum of the likelihood is the global one."""
+    closed_form: ClosedForm | None = None
+    """Under the log link, or for proportions the logit. It holds where the mean itself would overflow."""
 
 
 def x_log_ratio(x: Any, y: Any) -> Any:
@@ -39,10 +43,12 @@ def _power_slope(exponent: int, mu: Any) -> Any:
     return exponent * mu ** max(exponent - 1, 0)
 
 
-def _power_variance(name: str, exponent: int, deviance: Callable[[Any, Any], Any], *links: str) -> Variance:
+def _power_variance(
+    name: str, exponent: int, deviance: Callable[[Any, Any], Any], closed_form: ClosedForm, *links: str
+) -> Variance:
     mean_range = (0 if exponent else -inf, inf)
     function, slope = partial(_power, exponent), partial(_power_slope, exponent)
-    return Variance(name, function, slope, deviance, mean_range, links[0], links[1:])
+    return Variance(name, function, slope, deviance, mean_range, links[0], links[1:], closed_form)
 
 
 def _gaussian_deviance(y: Any, mu: Any) -> Any:
@@ -88,7 +94,8 @@ def _negative_binomial_deviance(theta: float, y: Any, mu: Any) -> Any:
 def negative_binomial_variance(theta: float) -> Variance:
     functions = _negative_binomial, _negative_binomial_slope, _negative_binomial_deviance
     function, slope, deviance = (partial(each, theta) for each in functions)
-    return Variance("mu+mu^2/theta", function, slope, deviance, (0, inf), concave_links=("log",))
+    closed_form = partial(closed_forms.negative_binomial_log, theta)
+    return Variance("mu+mu^2/theta", function, slope, deviance, (0, inf), "", ("log",), closed_form)
 
 
 def _numerical_slope(function: Elementwise, mu: Any) -> Any:
@@ -107,7 +114,7 @@ def user_variance(
     return Variance("", function, slope, deviance, mean_range)
 
 
-CONSTANT = _power_variance("constant", 0, _gaussian_deviance, "identity")
+CONSTANT = _power_variance("constant", 0, _gaussian_deviance, closed_forms.gaussian_log, "identity")
 BINOMIAL = Variance(
     "mu(1-mu)",
     _binomial,
@@ -116,8 +123,11 @@ BINOMIAL = Variance(
     (0, 1),
     "logit",
     ("probit", "cloglog", "log", "identity"),
+    closed_forms.binomial_logit,
 )
-MU = _power_variance("mu", 1, _poisson_deviance, "log", "identity", "sqrt")
-MU_SQUARED = _power_variance("mu^2", 2, _gamma_deviance, "inverse", "log")
-MU_CUBED = _power_variance("mu^3", 3, _inverse_gaussian_deviance, "1/mu^2", "inverse")
+MU = _power_variance("mu", 1, _poisson_deviance, closed_forms.poisson_log, "log", "identity", "sqrt")
+MU_SQUARED = _power_variance("mu^2", 2, _gamma_deviance, closed_forms.gamma_log, "inverse", "log")
+MU_CUBED = _power_variance(
+    "mu^3", 3, _inverse_gaussian_deviance, closed_forms.inverse_gaussian_log, "1/mu^2", "inverse"
+)
 VARIANCES = {variance.name: variance for variance in (CONSTANT, BINOMIAL, MU, MU_SQUARED, MU_CUBED)}

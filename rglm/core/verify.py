@@ -38,13 +38,15 @@ class Spread(NamedTuple):
     squares: float
     """The Pearson statistic that a response of all zeros would have."""
 
-    def negligible(self, family: Family, rank: int, distance: float = NEAR) -> float:
+    def negligible(self, family: Family, rank: int, deviance: float, distance: float = NEAR) -> float:
         """The fall in deviance that goes with moving so many standard errors."""
         if family.dispersion is not None:
             # Scaling all weights down widens the standard errors but must not excuse a poor fit.
             return distance**2 * family.dispersion * min(1.0, self.weight / self.n_used)
+        # Far from the maximum Pearson's statistic can be large enough to excuse anything.
+        dispersion = min(self.pearson, 10 * abs(deviance)) / max(self.n_used - rank, 1)
         # The floor is for perfect fits, which have no standard errors.
-        return max(distance**2 * self.pearson / max(self.n_used - rank, 1), 1e-14 * self.squares)
+        return max(distance**2 * dispersion, 1e-14 * self.squares)
 
 
 def spread_of(family: Family, block: Block, score: Floats, information: Floats) -> Spread:
@@ -75,13 +77,14 @@ def audit(family: Family, block: Block, now: Working, moved: Floats) -> Audit:
     return Audit(int(doubt), spread_of(family, block, now.score, now.weights))
 
 
-def passes_audit(family: Family, rank: int, checked: Audit | None) -> bool:
+def passes_audit(family: Family, rank: int, deviance: float, checked: Audit | None) -> bool:
     if checked is None or checked.doubts or not family.is_concave:
         return False
     if family.is_bounded and not family.is_canonical:
         return False
     # The audit has only the expected information, which under other links is not quite the curvature.
-    return checked.gain <= checked.spread.negligible(family, rank, NEAR if family.is_canonical else NEAR / 5)
+    distance = NEAR if family.is_canonical else NEAR / 5
+    return checked.gain <= checked.spread.negligible(family, rank, deviance, distance)
 
 
 class Inspection(NamedTuple):
@@ -93,7 +96,9 @@ class Inspection(NamedTuple):
     is_maximum: bool
 
 
-def inspect(rows: Rows, family: Family, basis: Basis, parameters: Floats) -> Inspection:
+def inspect(
+    rows: Rows, family: Family, basis: Basis, parameters: Floats, *, with_step: bool = True
+) -> Inspection:
     """Take one exact Newton step, and see whether it is short, valid and costs no row its score."""
     raw = basis.raw(parameters)
     lowest, highest = family.calculus.unclamped
@@ -109,12 +114,12 @@ def inspect(rows: Rows, family: Family, basis: Basis, parameters: Floats) -> Ins
             clamped,
             spread,
             view.cross(now.score),
-            view.gram(now.curvature, signed=True),
+            view.gram(now.curvature, signed=True) if with_step else [],
         )
 
     deviance, clamped, spread, raw_gradient, gram = rows.reduce(derivatives)
-    failed = Inspection(deviance, clamped > 0, spread.negligible(family, basis.size), False)
-    upper = cholesky(basis.gram(gram), 1e12)
+    failed = Inspection(deviance, clamped > 0, spread.negligible(family, basis.size, deviance), False)
+    upper = cholesky(basis.gram(gram), 1e12) if with_step else None
     if upper is None or not np.isfinite(deviance):
         return failed
     gradient = basis.gradient(raw_gradient)

@@ -34,7 +34,7 @@ def faults_of(solution: Solution, family: Family, names: Sequence[str]) -> list[
 def _separation(solution: Solution, family: Family, names: Sequence[str]) -> str:
     assert solution.infinite is not None
     limits = [
-        f"{name} ({'+Inf' if limit > 0 else '-Inf' if limit < 0 else 'either sign'})"
+        f"{name} ({'+Inf' if limit > 0 else '-Inf' if limit < 0 else 'sign undetermined'})"
         for name, limit in zip(names, solution.infinite, strict=True)
         if limit != 0
     ]

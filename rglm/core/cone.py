@@ -1,0 +1,144 @@
+"""The cone of directions that move no suspect row the wrong way.
+
+A linear function can be positive on a cone exactly when its projection on the cone is not zero, and
+that projection is a non-negative least-squares problem. Only rows that prove to matter are gathered.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import inf
+
+import numpy as np
+import scipy
+
+from rglm.core.basis import Basis
+from rglm.core.block import Block
+from rglm.core.rows import Rows
+from rglm.support.arrays import Bools, Floats
+
+ZERO = 1e-7
+_TIE = 1e-9
+"""A row nearer than this to a dividing plane lies on it."""
+_AT_ONCE = 32
+"""Directions checked in one pass."""
+_MOST_WORK = 1e10
+"""Multiplications spent on signs. A thin cone in hundreds of dimensions could take minutes."""
+
+
+class Cone:
+    """Directions are in the coordinates of the columns of `free`."""
+
+    def __init__(self, rows: Rows, basis: Basis, suspects: Callable[[Block], Floats], free: Floats) -> None:
+        self.rows, self.basis, self.suspects = rows, basis, suspects
+        self.raw, self.work = basis.raw_step(free), 0
+        size = free.shape[1]
+        self.batch = max(200, 2 * size)
+        self.probe = np.random.default_rng(0).normal(size=size)
+        self.known = self._worst_rows(self.probe[None], np.array([inf]), self.batch)
+        self.has_all = self._most_distinct() < self.batch and len(self.known) < self.batch
+
+    def _most_distinct(self) -> int:
+        """The largest number of different suspect rows in a block."""
+        basis, suspects, raw_probe = self.basis, self.suspects, self.raw @ self.probe
+        return self.rows.reduce(
+            lambda block: len(_distinct(suspects(block) * basis.view(block).times(raw_probe))), max
+        )
+
+    def _worst_rows(self, directions: Floats, below: Floats, count: int) -> Floats:
+        """For each direction, the suspect rows that it moves most the wrong way, with unit length."""
+        basis, suspects, raw, probe = self.basis, self.suspects, self.raw, self.probe
+        raw_directions, raw_probe = raw @ directions.T, raw @ probe
+
+        def worst(*parts: Floats) -> Floats:
+            found = np.vstack(parts)
+            found = found[_distinct(found @ probe)]
+            return found[_lowest(found @ directions.T, below, count)]
+
+        def of_block(block: Block) -> Floats:
+            view, signs = basis.view(block), suspects(block)
+            chosen = _distinct(signs * view.times(raw_probe))
+            margins = view.take(chosen).times(raw_directions) * signs[chosen, None]
+            chosen = chosen[_lowest(margins, np.maximum(below, 0), count)]
+            found = view.take(chosen).times(raw) * signs[chosen, None]
+            lengths = np.linalg.norm(found, axis=1)
+            return worst(found[lengths > _TIE] / lengths[lengths > _TIE, None])
+
+        return self.rows.reduce(of_block, worst)
+
+    def _project(self, target: Floats) -> Floats | None:
+        """The unit direction nearest to the target that the known rows allow; None if all point away."""
+        if not len(self.known):
+            return target
+        if (self.known @ target).min() < 1e-15 - 1:
+            return None
+        pushes = scipy.optimize.nnls(self.known.T, -target, maxiter=30 * len(self.known) + 100)[0]
+        self.work += self.known.size * int(np.count_nonzero(pushes))
+        direction = target + pushes @ self.known
+        length = np.linalg.norm(direction)
+        return None if length < max(ZERO, 1e-13 * pushes.sum()) else direction / length
+
+    def _confirm(self, directions: Floats) -> Bools:
+        """Which directions all rows allow. Rows that forbid the others become known."""
+        if self.has_all:
+            return np.ones(len(directions), dtype=bool)
+        # What the known rows still show of violation is rounding; only worse is news.
+        below = np.minimum(-_TIE, 2 * (self.known @ directions.T).min(axis=0, initial=0))
+        violated = self._worst_rows(directions, below, max(self.batch // len(directions), 10))
+        self.known = np.vstack([self.known, violated])
+        return np.asarray(~(violated @ directions.T < below).any(axis=0))
+
+    def any_direction(self) -> Floats | None:
+        """One that moves some row; None if there is none."""
+        basis, suspects = self.basis, self.suspects
+        total = self.rows.reduce(lambda block: basis.view(block).cross(suspects(block))) @ self.raw
+        if not np.linalg.norm(total) > _TIE:
+            return None
+        while True:
+            direction = self._project(total / np.linalg.norm(total))
+            if direction is None or self._confirm(direction[None])[0]:
+                return direction
+
+    def signs(self, functions: Floats, inside: Floats) -> tuple[Bools, Bools]:
+        """Whether each function of unit length can be positive on the cone, and whether negative.
+
+        What the limit on work leaves open counts as possible.
+        """
+        targets = np.vstack([functions, -functions])
+        can, cannot = targets @ inside > ZERO, np.zeros(len(targets), dtype=bool)
+        self.work = 0
+        while self.work < _MOST_WORK and not (can | cannot).all():
+            directions, shown = [], can.copy()
+            # Functions that are near zero inside the cone are the likeliest to be settled along the way.
+            for index in np.argsort(targets @ inside).tolist():
+                if shown[index] or cannot[index]:
+                    continue
+                direction = self._project(targets[index])
+                if direction is None:
+                    cannot[index] = True
+                else:
+                    directions.append((index, direction))
+                    shown |= targets @ direction > ZERO
+                if len(directions) == _AT_ONCE or self.work >= _MOST_WORK:
+                    break
+            if directions:
+                indexes, found = map(np.array, zip(*directions, strict=True))
+                allowed = self._confirm(found)
+                can[indexes[allowed]] = True
+                can |= (targets @ found[allowed].T > ZERO).any(axis=1)
+        return ~cannot[: len(functions)], ~cannot[len(functions) :]
+
+
+def _distinct(keys: Floats) -> np.ndarray:
+    """One position for each different key that is not zero. Keys that differ by rounding are the same."""
+    order = np.flatnonzero(keys)
+    order = order[np.argsort(keys[order])]
+    return order[np.diff(keys[order], prepend=-inf) > 1e-14 * abs(keys[order])]
+
+
+def _lowest(margins: Floats, below: Floats, count: int) -> Bools:
+    """The rows that are, for some column, under its bound and among its `count` lowest."""
+    is_low = margins < below
+    if len(margins) > count:
+        is_low &= margins <= np.partition(margins, count - 1, axis=0)[count - 1]
+    return np.asarray(is_low.any(axis=1))

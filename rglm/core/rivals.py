@@ -1,0 +1,122 @@
+"""Other local maxima of a likelihood that is not concave.
+
+They arise where a few rows can be either fitted or given up. So the search starts from planes through
+random rows, and climbs from all of them at once on a bounded sample. The seed makes fits repeatable.
+"""
+
+from __future__ import annotations
+
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from rglm.core.basis import Basis
+from rglm.core.block import Block, Outcome
+from rglm.core.family import Family
+from rglm.core.likelihood import starting_predictor
+from rglm.core.newton import Objective
+from rglm.core.rows import Rows
+from rglm.support.arrays import Floats
+
+MOST_PARAMETERS = 30
+_SAMPLE_ROWS = 300
+_ROUNDS = [(384, 3), (96, 6), (24, 12), (8, 30)]
+"""How many of the best points are kept, and how many steps they then take."""
+
+
+class _Sample(NamedTuple):
+    matrix: Floats
+    fixed: Floats
+    """The offset and the held coefficients' share of the predictor."""
+    outcome: Outcome
+    targets: Floats
+    """A predictor at which the row fits well."""
+
+    def predictors(self, points: Floats) -> Floats:
+        return points @ self.matrix.T + self.fixed
+
+
+def rivals(rows: Rows, family: Family, basis: Basis, objective: Objective, known: Floats) -> list[Floats]:
+    """A few points near maxima that could be higher than the known one, the best first."""
+    if not 0 < basis.size <= MOST_PARAMETERS:
+        return []
+    sample = _sample(rows, family, basis)
+    points = np.vstack([known, _planes(sample, family, objective, known)])
+    for count, steps in _ROUNDS:
+        points, values = _descend(sample, objective, points[: count + 1], steps)
+        order = np.argsort(values)
+        is_new = np.diff(values[order], prepend=-inf) > 1e-7 * abs(values[order])
+        order = np.array([0, *order[is_new & (order != 0) & np.isfinite(values[order])]])
+        points, values = points[order], values[order]
+    if rows.n_rows > _SAMPLE_ROWS:
+        return list(points[:3])
+    # A barrier shifts the maxima's heights a little.
+    highest = values[0] + abs(values[0]) * (1e-3 if family.is_bounded else -1e-7)
+    return list(points[(values < highest) & (abs(values - values[0]) > 1e-7 * abs(values[0]))][:3])
+
+
+def _sample(rows: Rows, family: Family, basis: Basis) -> _Sample:
+    stride, raw = -(-rows.n_rows // _SAMPLE_ROWS), basis.raw(np.zeros(basis.size))
+
+    def of_block(block: Block) -> Floats:
+        view = basis.view(block).take(np.flatnonzero(block.outcome.prior_weights())[::stride])
+        y, weights, targets = (
+            view.outcome.y,
+            view.outcome.prior_weights(),
+            starting_predictor(family, view.outcome),
+        )
+        return np.column_stack([view.predictor(raw), y, weights, targets, basis.matrix(view)])
+
+    found = rows.reduce(of_block, lambda one, other: np.vstack([one, other])[: 2 * _SAMPLE_ROWS])
+    fixed, y, weights, targets = found.T[:4].copy()
+    return _Sample(found[:, 4:].copy(), fixed, Outcome(y, weights), targets)
+
+
+def _planes(sample: _Sample, family: Family, objective: Objective, known: Floats) -> Floats:
+    """Valid points that each fit as many rows as there are parameters, or nearly so."""
+    random, count, (n, size) = np.random.default_rng(0), _ROUNDS[0][0], sample.matrix.shape
+    eta = sample.predictors(known)
+    gaps = np.where(np.isfinite(sample.targets), sample.targets - eta, 0.0)
+    if family.is_binomial:
+        gaps = (
+            sample.targets * random.exponential(size=(count, n)) * 10 ** random.uniform(0, 2, (count, 1))
+            - eta
+        )
+    # Rows that fit badly now are drawn more often, by a power that differs from start to start.
+    misfit = np.maximum(objective(sample.outcome, eta).deviance, 0)
+    urge = (misfit + 1e-2 * misfit.mean() + 1e-300) ** random.choice([0, 0.5, 1], (count, 1))
+    ranks = (random.exponential(size=(count, n)) / urge).argsort(axis=1).argsort(axis=1)
+    weights = np.where(ranks < size + random.choice([-size // 2, 0, 0, 0, 1, 3], (count, 1)), 1, 1e-8)
+    steps = _solve_each(sample.matrix, weights, weights * gaps)
+    if family.is_bounded:
+        moves, (low, high) = steps @ sample.matrix.T, family.eta_range
+        room = np.where(moves < 0, eta - low, high - eta) / abs(moves)
+        steps *= np.minimum(0.99 * np.nanmin(room, axis=1, keepdims=True), 1)
+    return known + steps
+
+
+def _solve_each(matrix: Floats, weights: Floats, scores: Floats) -> Floats:
+    """For each row of the weights and of the scores, the solution of X'WX step = X'score."""
+    grams = (matrix.T * np.nan_to_num(weights, posinf=0)[:, None]) @ matrix
+    scales = np.sqrt(np.diagonal(grams, axis1=1, axis2=2)) + 1e-150
+    grams = np.nan_to_num(grams / scales[:, None] / scales[..., None]) + 1e-12 * np.eye(matrix.shape[1])
+    return np.asarray(np.linalg.solve(grams, (scores @ matrix / scales)[..., None])[..., 0] / scales)
+
+
+def _descend(sample: _Sample, objective: Objective, points: Floats, steps: int) -> tuple[Floats, Floats]:
+    """Each point lengthens its Newton step after a success, and shortens it after a failure."""
+    values, lengths = np.full(len(points), inf), np.ones((len(points), 1))
+    directions = np.zeros(points.shape)
+    for _ in range(steps + 1):
+        trials = points + lengths * directions
+        now = objective(sample.outcome, sample.predictors(trials))
+        reached = now.deviance.sum(axis=1)
+        fell = reached < values
+        if not (abs(reached - values) > 1e-10 * abs(reached)).any():
+            break
+        points[fell], values[fell] = trials[fell], reached[fell]
+        weights = np.maximum(abs(now.curvature[fell]), 1e-3 * now.information[fell])
+        directions[fell] = _solve_each(sample.matrix, weights, now.score[fell])
+        lengths = np.where(fell[:, None], np.minimum(2 * lengths, 1.3), lengths / 4)
+    return points, values
