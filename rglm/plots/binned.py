@@ -11,8 +11,9 @@ import scipy
 
 from rglm.base.vectors import as_floats
 from rglm.core.block import Block
-from rglm.inference.access import check_model, fitted_column, rows_in_memory
+from rglm.inference.access import fitted_column, rows_in_memory
 from rglm.inference.protocols import Fit
+from rglm.inference.requirements import as_fit
 from rglm.plots import canvas
 from rglm.plots.canvas import BLUE, GREY, GUIDE, VERMILION
 from rglm.plots.fitted import response_title
@@ -57,7 +58,7 @@ def plot_calibration(
     >>> ax.get_xlabel()
     'Predicted P(type = Yes)'
     """
-    check_model(model, "plot_calibration")
+    model = as_fit(model, "plot_calibration")
     if not model.family.is_binomial:
         raise RglmError(
             f"Calibration is for binomial models, and this one is {model.family.family}. "
@@ -97,7 +98,7 @@ def plot_binned_residuals(
     >>> plot_binned_residuals(fit, "income").get_xlabel()
     'income'
     """
-    check_model(model, "plot_binned_residuals")
+    model = as_fit(model, "plot_binned_residuals")
     z = scipy.special.ndtri((1 + check_level(level)) / 2)
     observations = rows_in_memory(model, "plot_binned_residuals", "Fit the model on a pandas sample.")
     row_values = model.row_values

@@ -11,7 +11,7 @@ from rglm.classify.curve import ROC
 from rglm.classify.performance import Performance
 from rglm.plots import canvas
 from rglm.plots.canvas import COLOURS, DASHES, GUIDE, plain
-from rglm.plots.marks import corners, label_points
+from rglm.plots.marks import corners
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
@@ -56,6 +56,13 @@ def _styles(ax: Axes, count: int, col: Any, lty: Any, lwd: Any) -> list[dict[str
     return styles
 
 
+def _unlike_others(ax: Axes, name: str) -> str:
+    """A curve's name for the legend, with its number if an earlier curve has that name."""
+    earlier = [str(line.get_label()).partition(" (AUC")[0] for line in ax.lines if line.get_gid() == "curve"]
+    label = plain(name, 26)
+    return f"{label} {len(earlier) + 1}" if label in earlier else label
+
+
 def _diagonal(ax: Axes) -> Any:
     """The x values of an earlier ROC plot's diagonal, which show its scale and its direction."""
     return next((line.get_xdata() for line in ax.lines if line.get_gid() == "chance"), None)
@@ -63,7 +70,8 @@ def _diagonal(ax: Axes) -> Any:
 
 def _mark(ax: Axes, x: Floats, y: Floats, labels: list[str], colour: str) -> None:
     ax.plot(x, y, "o", color=colour, markersize=5, zorder=3, gid="cutoffs")
-    label_points(ax, x, y, labels)
+    for label, point in zip(labels, zip(x, y, strict=True), strict=True):
+        ax.annotate(label, point, (5, -11), textcoords="offset points", fontsize=8, in_layout=False)
 
 
 def plot_roc(
@@ -99,7 +107,7 @@ def plot_roc(
         y = curve.sensitivities * (max(start, end) / curve.scale)
         area = f"{curve.auc:.1f}%" if curve.percent else f"{curve.auc:.3f}"
         kept = corners(x, y)
-        ax.plot(x[kept], y[kept], label=plain(name, 26) + f" (AUC {area})" * print_auc, **style)
+        ax.plot(x[kept], y[kept], label=_unlike_others(ax, name) + f" (AUC {area})" * print_auc, **style)
         if len(rows):
             rates = zip(cutoffs, curve.specificities[rows], curve.sensitivities[rows], strict=True)
             _mark(ax, x[rows], y[rows], ["{:.3g} ({:.3g}, {:.3g})".format(*r) for r in rates], style["color"])
@@ -153,7 +161,7 @@ def plot_performance(
             np.append(np.array(run)[:, rows], [[np.nan]] * 2, axis=1)
             for run, rows in zip(runs, kept, strict=True)
         ]
-        ax.plot(*np.hstack(joined)[:, :-1], label=plain(name, 26), **style)
+        ax.plot(*np.hstack(joined)[:, :-1], label=_unlike_others(ax, name), **style)
         if colorize:
             _colour_by_cutoff(ax, curve, kept, style["linewidth"])
         for (x, y), cutoffs in zip(runs, curve.alpha_values if len(wanted) else [], strict=False):

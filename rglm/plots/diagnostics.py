@@ -10,14 +10,26 @@ import numpy as np
 import scipy
 
 from rglm.base.frame_text import labels
+from rglm.base.vectors import label_of
 from rglm.core.block import Block
 from rglm.inference.access import fitted_column, rows_in_memory
 from rglm.inference.influence import Influence
 from rglm.inference.protocols import Fit
-from rglm.plots.canvas import GREY, GUIDE, VERMILION, axes_for, matplotlib, new_figure, plain, shown_once
+from rglm.plots.canvas import (
+    GREY,
+    GUIDE,
+    VERMILION,
+    axes_for,
+    caption,
+    matplotlib,
+    name_categories,
+    new_figure,
+    plain,
+    shown_once,
+)
 from rglm.plots.marks import draw_points, draw_stems, label_points
 from rglm.plots.smoother import lowess
-from rglm.support.arrays import Floats
+from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
 
 if TYPE_CHECKING:
@@ -54,7 +66,7 @@ class _Panels:
         names = (
             frame.index if labels_id is None else fitted_column(observations, labels_id, "labels_id").array
         )
-        self.names = names[used]
+        self.observations, self.used, self.names = observations, used, names[used]
         with np.errstate(all="ignore"):
             rest = np.where(self.hat < 1, 1 - self.hat, np.nan)
             spread = np.sqrt(model.dispersion * rest)
@@ -129,17 +141,23 @@ class _Panels:
     def against_leverage(self, ax: Axes) -> None:
         if np.ptp(self.hat) <= 1e-10 * self.hat.mean():
             title, across = "Constant Leverage:\nResiduals vs Factor Levels", "Factor Level Combinations"
-            ax.set(title=title, xlabel=f"{across}, by fitted value", ylabel=self.pearson_title, xticks=[])
-            x = np.unique(self.fitted, return_inverse=True)[1].astype(float)
+            ax.set(title=title, xlabel=f"{across}, by fitted value", ylabel=self.pearson_title)
+            _, first_rows, places = np.unique(self.fitted, return_index=True, return_inverse=True)
+            x = places.astype(float)
+            name_categories(ax, self._combinations(first_rows), room=36)
             self._scatter(ax, x, self.pearson)
         else:
             ax.set(title="Residuals vs Leverage", xlabel="Leverage", ylabel=self.pearson_title)
             x = self.hat
             self._scatter(ax, x, self.pearson)
-            ax.set_xlim(left=0)
+            _start_at_zero(ax)
             self._cook_contours(ax)
         ax.axhline(0, **GUIDE)
         self._label(ax, x, self.pearson, self.cook)
+
+    def _combinations(self, rows: Ints) -> list[str]:
+        frame = self.observations.variables().iloc[np.flatnonzero(self.used)[rows]]
+        return [":".join(map(label_of, row)) for row in frame.to_numpy(dtype=object)]
 
     def _cook_contours(self, ax: Axes) -> None:
         hat = np.linspace(0, min(ax.get_xlim()[1], 1), 201)[1:]
@@ -152,13 +170,13 @@ class _Panels:
                     shown += ax.plot(hat, side, **_CONTOUR)
                     _name_contour(ax, level, hat[-1], side[-1])
         if shown:
-            ax.legend(shown[:1], ["Cook's distance"], loc="lower left", fontsize=8, frameon=False)
+            caption(ax, "Dashed: Cook's distance")
 
     def cook_against_leverage(self, ax: Axes) -> None:
         title, across = "Cook's dist vs Leverage h / (1 − h)", "Leverage h, spaced as h / (1 − h)"
         ax.set(title=title, xlabel=across, ylabel="Cook's distance")
         self._scatter(ax, self.odds, self.cook)
-        right, top = ax.set_xlim(left=0)[1], ax.set_ylim(bottom=0)[1]
+        right, top = _start_at_zero(ax), ax.set_ylim(bottom=-0.03 * ax.get_ylim()[1])[1]
         ticks = matplotlib("ticker").MaxNLocator(5).tick_values
         hats = [hat for hat in ticks(0, right / (1 + right)) if 0 <= hat <= right / (1 + right)]
         ax.set_xticks([hat / (1 - hat) for hat in hats], [f"{hat:g}" for hat in hats])
@@ -169,6 +187,11 @@ class _Panels:
                 ax.plot([0, end], [0, end * slope], **_CONTOUR)
                 _name_contour(ax, size, end, end * slope, is_at_top=end < right)
         self._label(ax, self.odds, self.cook, self.cook)
+
+
+def _start_at_zero(ax: Axes) -> float:
+    """Or a little before, so that the frame hides no point. It returns the other end."""
+    return ax.set_xlim(left=-0.03 * ax.get_xlim()[1])[1]
 
 
 def _name_contour(ax: Axes, level: float, x: float, y: float, is_at_top: bool = False) -> None:

@@ -11,8 +11,9 @@ import scipy
 
 from rglm.design.design import plain_name
 from rglm.design.vector import SECONDS_A_DAY, some
-from rglm.inference.access import check_model, rows_in_memory
+from rglm.inference.access import rows_in_memory
 from rglm.inference.protocols import Estimates, Fit
+from rglm.inference.requirements import as_fit
 from rglm.plots import canvas
 from rglm.plots.canvas import COLOURS, DASHES, MARKERS, plain
 from rglm.plots.marks import draw_points
@@ -64,7 +65,7 @@ def plot_fit(
     >>> ax.get_ylabel()
     'P(default = Yes)'
     """
-    check_model(model, "plot_fit")
+    model = as_fit(model, "plot_fit")
     level, at = check_level(level), {} if at is None else at
     x = _checked_names(model.design.inputs, x, by, at)
     observations = rows_in_memory(model, "plot_fit", "Fit the model on a pandas sample.")
@@ -217,7 +218,7 @@ def _within_view(ax: Axes, groups: list[_Group]) -> list[_Group]:
 def _draw_curves(
     ax: Axes, along: Predictor, grid: Floats, groups: list[_Group], points: bool, is_binary: bool
 ) -> str:
-    is_time = along.vector.kind != "numeric"
+    is_time, total = along.vector.kind != "numeric", len(along.values)
     dates = canvas.matplotlib("dates")
     origin = dates.date2num(np.datetime64(0, "s")) if is_time else 0
     unit = SECONDS_A_DAY if along.vector.kind == "timestamp" else 1
@@ -230,10 +231,10 @@ def _draw_curves(
             x, y = origin + group.x[inside] / unit, group.y[inside]
             if is_binary:
                 # Each group has its own rug, just beyond 0 and 1.
-                draw_points(ax, x, y + (2 * y - 1) * 0.035 * (number + 1), colour, "|")
+                draw_points(ax, x, y + (2 * y - 1) * 0.035 * (number + 1), colour, "|", total)
             else:
-                draw_points(ax, x, y, colour, MARKERS[number])
-                if len(x) > 500:
+                draw_points(ax, x, y, colour, MARKERS[number], total)
+                if total > 500:
                     ax.lines[-1].set_path_effects(_outline())
     if is_binary and points:
         ax.set_yticks(np.linspace(0, 1, 6))
@@ -256,7 +257,7 @@ def _outline() -> list[Any]:
 def _draw_levels(
     ax: Axes, along: Predictor, grid: Floats, groups: list[_Group], points: bool, is_binary: bool
 ) -> str:
-    width = 0.7 / len(groups)
+    width, total = 0.7 / len(groups), len(along.values)
     shifts, places = width * (np.arange(len(groups)) - (len(groups) - 1) / 2), np.arange(len(grid))
     for number, (group, shift) in enumerate(zip(groups, shifts, strict=True)):
         colour, marker = COLOURS[number], MARKERS[number]
@@ -270,7 +271,7 @@ def _draw_levels(
         elif points:
             # The rows stand beside the interval, spread evenly by the golden ratio.
             jitter = np.arange(len(group.x)) * 0.6180339887 % 1
-            draw_points(ax, group.x + shift - width * (0.12 + 0.25 * jitter), group.y, colour, marker)
+            draw_points(ax, group.x + shift - width * (0.12 + 0.25 * jitter), group.y, colour, marker, total)
     for group, shift, colour in zip(_within_view(ax, groups), shifts, COLOURS, strict=False):
         ax.vlines(places + shift, group.lower, group.upper, color=colour, linewidth=2, zorder=3, gid="limits")
     ax.set_xlim(-0.6, len(grid) - 0.4)

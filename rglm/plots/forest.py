@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rglm.inference.access import check_model, has_rows_in_memory
+from rglm.inference.access import has_rows_in_memory
 from rglm.inference.intervals import confint, confint_default
 from rglm.inference.protocols import Fit
+from rglm.inference.requirements import as_fit
 from rglm.plots import canvas
 from rglm.plots.canvas import BLUE, GUIDE, plain
 from rglm.support.arguments import check_level, did_you_mean, match_arg
@@ -48,7 +49,7 @@ def plot_forest(
     >>> plot_forest(glm("low ~ smoke + ht + factor(race)", data("birthwt"))).get_xlabel()
     'Odds ratio (95% profile-likelihood interval)'
     """
-    check_model(model, "plot_forest")
+    model = as_fit(model, "plot_forest")
     columns, level = _columns(model, terms), check_level(level)
     names = [model.design.column_names[column] for column in columns]
     estimates, lower, upper, kind = _intervals(model, columns, names, level, method)

@@ -12,7 +12,7 @@ from rglm.support.arrays import Floats, Ints
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_MARKS = 5000
+MOST_MARKS = 20_000
 _POINT_CELLS = 200
 _CURVE_CELLS = 2000
 
@@ -23,9 +23,9 @@ def cells_of(values: Floats, count: int) -> Ints:
     return ((values - low) / ((values.max() - low) or 1) * (count - 0.001)).astype(np.intp)
 
 
-def _one_to_a_cell(x: Floats, y: Floats) -> tuple[Ints, Floats]:
+def _one_to_a_cell(x: Floats, y: Floats, columns: int) -> tuple[Ints, Floats]:
     """A point from each cell of a fine grid, and the outermost ones; and how crowded their cells are."""
-    cells = cells_of(x, _POINT_CELLS) * _POINT_CELLS + cells_of(y, _POINT_CELLS)
+    cells = cells_of(x, columns) * _POINT_CELLS + cells_of(y, _POINT_CELLS)
     counts = np.bincount(cells)
     chosen = np.zeros(len(counts), np.intp)
     chosen[cells] = np.arange(len(cells))
@@ -34,18 +34,21 @@ def _one_to_a_cell(x: Floats, y: Floats) -> tuple[Ints, Floats]:
     return kept, np.log(counts[cells[kept]]) / np.log(max(counts.max(), 2))
 
 
-def draw_points(ax: Axes, x: Floats, y: Floats, colour: str = BLUE, marker: str = "o") -> None:
-    """A scatter plot. With many rows, crowded places are darker."""
+def draw_points(
+    ax: Axes, x: Floats, y: Floats, colour: str = BLUE, marker: str = "o", total: int = 0
+) -> None:
+    """A scatter plot of some of the `total` rows on the axes. With many, crowded places are darker."""
+    total = max(total, len(x))
     if not (is_finite := np.isfinite(x) & np.isfinite(y)).all():
         x, y = x[is_finite], y[is_finite]
-    size = 22 if len(x) <= 200 else 8
+    size = 22 if total <= 200 else 8
     style: dict[str, Any] = {"marker": marker, "s": size, "linewidths": 0, "gid": "rows"}
     if marker == "|":
         style |= {"s": 30, "linewidths": 0.9}
-    if len(x) <= MOST_MARKS:
-        ax.scatter(x, y, color=colour, alpha=0.7 if len(x) <= 200 else 0.4, **style)
+    if total <= MOST_MARKS or not len(x):
+        ax.scatter(x, y, color=colour, alpha=0.7 if total <= 200 else 0.4, **style)
         return
-    kept, crowding = _one_to_a_cell(x, y)
+    kept, crowding = _one_to_a_cell(x, y, _CURVE_CELLS if marker == "|" else _POINT_CELLS)
     shades = 1 - np.outer(0.45 + 0.55 * crowding, 1 - np.array(matplotlib("colors").to_rgb(colour)))
     ax.scatter(x[kept], y[kept], c=shades, rasterized=True, **style)
 
