@@ -220,9 +220,8 @@ def _names(layout: Layout, width: int, request: Request) -> list[str]:
 
 def _row_index(wanted: Any, columns: dict[int, pd.Series], names: list[str], count: int) -> pd.Index:
     """The row names, which are given or are taken out of `columns`."""
-    index: pd.Index
     if not isinstance(wanted, str | int | np.integer):
-        index = pd.Index(as_series(wanted, "row_names"), copy=True)
+        index = pd.Index(as_series(wanted, "row_names"))
         if len(index) != count:
             raise RglmError(f"row_names has {len(index)} names for {count} rows.")
     else:
@@ -238,8 +237,8 @@ def _row_index(wanted: Any, columns: dict[int, pd.Series], names: list[str], cou
         raise RglmError(
             f"Row names must be distinct, but {fault}. Pass row_names=False to keep them as a column."
         )
-    index.name = None
-    return index
+    unnamed: pd.Index = index.rename(None)
+    return unnamed
 
 
 def _warn_of_second_header(layout: Layout, spelling: Spelling) -> None:
