@@ -1,4 +1,4 @@
-"""The way from an argument to a model, and from a model to its rows of the data."""
+"""The way from a model to its rows of the data, and to other values that belong to those rows."""
 
 from __future__ import annotations
 
@@ -26,12 +26,7 @@ class RowsInMemory(Observations, Protocol):
 
 
 def is_model(value: object) -> bool:
-    return hasattr(type(value), "row_values")
-
-
-def check_model(value: object, verb: str) -> None:
-    if not is_model(value):
-        raise RglmError(f"{verb}() takes a model from glm, lm or glm_nb, not a {type(value).__name__}.")
+    return hasattr(type(value), "with_formula")
 
 
 def has_rows_in_memory(model: Fit) -> bool:

@@ -14,8 +14,8 @@ from rglm.base.labelled import NamedMatrix
 from rglm.core.block import Block
 from rglm.core.least_squares import inverse_upper
 from rglm.core.links import EPSILON
-from rglm.inference.access import check_model
 from rglm.inference.protocols import Estimates, Fit
+from rglm.inference.requirements import as_fit
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 
@@ -124,7 +124,7 @@ def _per_row(
 def _measure(
     model: Fit, verb: str, method: Callable[[Influence, Block], Floats], excluded: float = nan
 ) -> pd.Series[float]:
-    check_model(model, verb)
+    as_fit(model, verb)
     values: Any = _per_row(model, partial(method, Influence(model)), [verb], excluded)[verb]
     values.name = None
     return values  # type: ignore[no-any-return]
@@ -159,7 +159,7 @@ def rstandard(model: Fit, type: str | None = None) -> pd.Series[float]:
     >>> print(round(rstandard(lm("mpg ~ wt", data("mtcars")))["Fiat 128"], 4))
     2.3349
     """
-    check_model(model, "rstandard")
+    as_fit(model, "rstandard")
     kinds = ("sd.1", "predictive", "deviance", "pearson") if model.kind == "lm" else ("deviance", "pearson")
     kind = kinds[0] if type is None else match_arg(type, kinds, "type")
     return _measure(model, "rstandard", partial(Influence.standardised, kind=kind))
@@ -216,7 +216,7 @@ def dfbeta(model: Fit) -> pd.DataFrame:
     >>> dfbeta(lm("mpg ~ wt", data("mtcars")))["wt"].idxmax()
     'Chrysler Imperial'
     """
-    check_model(model, "dfbeta")
+    as_fit(model, "dfbeta")
     return _coefficient_changes(model, is_scaled=False)
 
 
@@ -227,5 +227,5 @@ def dfbetas(model: Fit) -> pd.DataFrame:
     >>> dfbetas(glm("am ~ wt", data("mtcars"))).shape
     (32, 2)
     """
-    check_model(model, "dfbetas")
+    as_fit(model, "dfbetas")
     return _coefficient_changes(model, is_scaled=True)

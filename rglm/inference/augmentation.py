@@ -1,0 +1,104 @@
+"""broom's `augment`: the data, with each row's fitted value, residual and influence."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rglm.core.block import Block
+from rglm.design.nodes import names_in
+from rglm.inference.access import as_frame, fitted_positions, rows_in_memory
+from rglm.inference.influence import Influence, quietly
+from rglm.inference.protocols import Fit
+from rglm.inference.requirements import as_fit
+from rglm.support.arguments import check_level, match_arg
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+
+__all__ = ["augment"]
+
+_DIAGNOSTICS = [".resid", ".hat", ".sigma", ".cooksd", ".std.resid"]
+
+
+def _predictions(model: Any, newdata: Any, se_fit: bool, options: dict[str, Any]) -> dict[str, Floats]:
+    predicted = model.predict(newdata, se_fit=se_fit, **options)
+    fit = np.asarray(predicted.fit if se_fit else predicted)
+    columns = dict(zip((".fitted", ".lower", ".upper"), np.atleast_2d(fit.T), strict=False))
+    return columns | ({".se.fit": np.asarray(predicted.se_fit)} if se_fit else {})
+
+
+def _diagnostics(model: Fit, kind: str) -> dict[str, Floats]:
+    influence = Influence(model)
+    residuals = getattr(influence.values, f"{'response' if model.kind == 'lm' else kind}_residuals")
+
+    def columns(block: Block) -> Floats:
+        standardised = np.where(
+            block.outcome.prior_weights() > 0, influence.standardised(block, kind), np.nan
+        )
+        hat, _, sigma = influence.left_out(block)
+        return np.column_stack([residuals(block), hat, sigma, influence.cooks_distance(block), standardised])
+
+    frame = model.observations.frame(partial(quietly, columns), _DIAGNOSTICS, pad=False)
+    return {name: frame[name].to_numpy() for name in _DIAGNOSTICS}
+
+
+def _beside(frame: pd.DataFrame, columns: dict[str, Floats]) -> pd.DataFrame:
+    return pd.DataFrame(frame).assign(**columns)
+
+
+def _of_new_rows(model: Fit, frame: pd.DataFrame, columns: dict[str, Floats]) -> pd.DataFrame:
+    response = model.design.variables[0].expression
+    if model.kind == "lm" and response is not None and set(names_in(response)) <= set(frame.columns):
+        rows = model.design.apply(frame, response=True)
+        assert rows.response is not None
+        columns[".resid"] = rows.spread(rows.response.values) - columns[".fitted"]
+    return _beside(frame, columns)
+
+
+def augment(
+    model: Fit,
+    data: Any = None,
+    newdata: Any = None,
+    *,
+    type_predict: str = "link",
+    type_residuals: str = "deviance",
+    se_fit: bool = False,
+    interval: str = "none",
+    conf_level: float = 0.95,
+) -> pd.DataFrame:
+    """The model frame with fitted values, residuals and influence measures, as broom's `augment`.
+
+    `data` takes the model frame's place; rows of it that were not fitted get NaN. `newdata` gets
+    predictions. `interval` is for an `lm`, whose `.resid` is always the response less the fitted value.
+
+    >>> from rglm import *
+    >>> list(augment(glm("am ~ wt", data("mtcars"))))
+    ['am', 'wt', '.fitted', '.resid', '.hat', '.sigma', '.cooksd', '.std.resid']
+    """
+    as_fit(model, "augment")
+    kind = match_arg(type_residuals, ("deviance", "pearson"), "type_residuals")
+    options: dict[str, Any] = {"type": match_arg(type_predict, ("link", "response"), "type_predict")}
+    if model.kind == "lm":
+        options |= {"interval": interval, "level": check_level(conf_level, "conf_level")}
+    elif interval != "none":
+        raise RglmError("interval is for an lm. Use se_fit=True for the standard errors of a glm.")
+    if newdata is not None:
+        frame = as_frame(newdata, "newdata")
+        return _of_new_rows(model, frame, _predictions(model, frame, se_fit, options))
+    observations = rows_in_memory(
+        model, "augment", "Use fitted(), residuals() and hatvalues(), which are lazy."
+    )
+    kept = slice(None) if observations.selection.kept is None else observations.selection.kept
+    columns = {name: values[kept] for name, values in _predictions(model, None, se_fit, options).items()}
+    columns |= _diagnostics(model, kind)
+    if data is None:
+        return _beside(observations.model_frame(), columns)
+    frame = as_frame(data, "data")
+    spread = np.full((len(columns), len(frame)), np.nan)
+    spread[:, fitted_positions(observations, frame if frame is data else frame.index.array, "data")] = list(
+        columns.values()
+    )
+    return _beside(frame, dict(zip(columns, spread, strict=True)))

@@ -1,0 +1,126 @@
+"""The table that marginaleffects prints for slopes and predictions."""
+
+from __future__ import annotations
+
+from math import inf
+
+import numpy as np
+import pandas as pd
+
+from rglm.base.frame_text import cells, is_number_like
+from rglm.base.labelled import RFrame
+from rglm.inference.wald import two_sided, wald_limits
+from rglm.support.arrays import Floats
+from rglm.text.layout import justified, matrix_text, visible
+from rglm.text.markup import Block, Grid
+from rglm.text.numbers import format_pval
+
+FIGURES = ("estimate", "std.error", "statistic", "p.value", "s.value", "conf.low", "conf.high", "df")
+_LONGEST_IN_FULL, _ROWS_AT_EACH_END = 30, 5
+
+
+class EffectsTable(RFrame):
+    """A DataFrame with marginaleffects' columns, which prints in its layout while it has them all."""
+
+    _metadata = ["scale", "conf_level", "_names"]  # noqa: RUF012
+    scale = "response"
+    conf_level = 0.95
+    _names: tuple[str, ...] = ()
+
+    @property
+    def _constructor(self) -> type[EffectsTable]:
+        return EffectsTable
+
+    def _is_whole(self) -> bool:
+        return not self.empty and tuple(self.columns) == self._names
+
+    def _headings(self) -> dict[str, str | None]:
+        """Each column's heading, or None for one that is left out."""
+        is_t = "df" in self and bool(np.isfinite(self["df"]).any())
+        letter, tail = "t" if is_t else "z", 50 * (1 - self.conf_level)
+        names = [
+            "Estimate",
+            "Std. Error",
+            letter,
+            f"Pr(>|{letter}|)",
+            "S",
+            f"{tail:.1f} %",
+            f"{100 - tail:.1f} %",
+        ]
+        headings: dict[str, str | None] = dict(zip(FIGURES, [*names, "Df" if is_t else None], strict=True))
+        for name in ("term", "contrast"):
+            headings[name] = None if name in self and self[name].nunique() == 1 else name.title()
+        return headings
+
+    def _cells(self, name: str, digits: int) -> list[str]:
+        column = self[name]
+        if name == "p.value":
+            return format_pval(column, digits, eps=0.001)
+        if name == "s.value":
+            return [
+                "Inf" if value == inf else "NA" if np.isnan(value) else f"{value:.1f}" for value in column
+            ]
+        if is_number_like(column.dtype):
+            return cells(column, digits)
+        return justified(
+            ["NA" if gap else visible(cell) for cell, gap in zip(cells(column), column.isna(), strict=True)]
+        )
+
+    def _shown(self, digits: int) -> dict[str, list[str]]:
+        headings = self._headings()
+        return {
+            head: self._cells(name, digits) for name in self.columns if (head := headings.get(name, name))
+        }
+
+    def _notes(self) -> list[str]:
+        headings = self._headings()
+        term, contrast = (
+            [f"{title}: {self[name].iloc[0]}"] if name in self and headings[name] is None else []
+            for name, title in (("term", "Term"), ("contrast", "Comparison"))
+        )
+        return [*term, f"Type: {self.scale}", *contrast]
+
+    def __repr__(self) -> str:
+        if not self._is_whole():
+            return super().__repr__()
+        shown, is_long = self._shown(3), len(self) > _LONGEST_IN_FULL
+        columns = [c[:_ROWS_AT_EACH_END] + c[-_ROWS_AT_EACH_END:] if is_long else c for c in shown.values()]
+        lines = matrix_text(columns, [""] * len(columns[0]), list(shown)).split("\n")
+        if is_long:
+            omitted = len(self) - 2 * _ROWS_AT_EACH_END
+            lines.insert(_ROWS_AT_EACH_END + 1, f"--- {omitted} rows omitted. See .to_string() ---")
+        return "\n".join(["", *lines, "", *self._notes(), ""])
+
+    def _document(self, digits: int | None, index: bool) -> list[Block]:
+        if not self._is_whole():
+            return super()._document(digits, index)
+        shown = self._shown(digits or 3)
+        rows = [[cell.strip() for cell in row] for row in zip(*shown.values(), strict=True)]
+        return [Grid(list(shown), rows, range(list(shown).index("Estimate"))), "\n".join(self._notes())]
+
+
+def effects_table(
+    keys: pd.DataFrame,
+    estimates: Floats,
+    errors: Floats | None,
+    *,
+    scale: str,
+    level: float,
+    df: float,
+    shows_df: bool,
+) -> EffectsTable:
+    figures = [estimates]
+    if errors is not None:
+        statistics = estimates / errors
+        p_values = two_sided(statistics, df)
+        figures += [
+            errors,
+            statistics,
+            p_values,
+            -np.log2(p_values),
+            *wald_limits(estimates, errors, level, df).T,
+        ]
+    columns = dict(zip(FIGURES, figures, strict=False)) | ({"df": df} if shows_df else {})
+    table = EffectsTable(keys.assign(**columns))
+    table.scale, table.conf_level, table._names = scale, level, tuple(table.columns)
+    return table

@@ -1,0 +1,166 @@
+"""Pseudo R squared: a model's likelihood against that of the intercept and the offset alone."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from rglm.base.labelled import NamedMatrix, NamedVector
+from rglm.base.report import FrozenReport
+from rglm.core.totals import has_free_scale
+from rglm.design.deparse import deparse
+from rglm.design.formula import Formula
+from rglm.inference.likelihood_value import LogLik
+from rglm.inference.protocols import Fit
+from rglm.inference.requirements import as_fit, require_likelihood
+from rglm.support.conditions import RglmError
+from rglm.text.layout import matrix_text
+from rglm.text.markup import Block, labelled_grid
+from rglm.text.numbers import format_numbers, signif
+
+__all__ = ["nagelkerke", "pR2"]
+
+# The variances of the gaussian, Gamma and inverse gaussian families.
+_SCALE_SEPARATES = ("constant", "mu^2", "mu^3")
+_NOTE = "Note: For models fit with REML, these statistics are based on refitting with ML"
+_MEASURES = ["McFadden", "Cox and Snell (ML)", "Nagelkerke (Cragg and Uhler)"]
+
+
+def _likelihood(model: Fit, verb: str) -> LogLik:
+    way_out = 'Use the explained share, 1 - fit.deviance / fit.null_deviance, and anova(fit, test="F").'
+    require_likelihood(as_fit(model, verb), f"{verb}()", way_out)
+    return model.logLik()
+
+
+def _null_formula(model: Fit) -> Formula:
+    terms = model.design.terms
+    offsets = [deparse(terms.variables[number], exact=True) for number in terms.offset_members]
+    return model.formula.update(". ~ " + " + ".join(["1", *offsets]))
+
+
+def _null_likelihood(model: Fit) -> LogLik:
+    """From the null deviance, where that settles it; a loaded model then needs no rows."""
+    family, own, variance = model.family, model.logLik(), model.family.variance_functions.name
+    is_free = has_free_scale(family)
+    if (
+        model.kind == "negbin"
+        or not model.design.terms.intercept
+        or (is_free and (variance not in _SCALE_SEPARATES or model.deviance <= 0))
+    ):
+        return model.with_formula(_null_formula(model)).logLik()
+    loss = (model.null_deviance - model.deviance) / (2 * (family.dispersion or 1))
+    if is_free:
+        # At the estimated dispersion, only the part of the density that is free of the response differs.
+        assert family.saturated is not None
+        count, one = model.nobs() if variance == "constant" else model.totals.weight, np.ones(1)
+        loss = count * np.sum(
+            family.saturated(one, one, model.deviance / count)
+            - family.saturated(one, one, model.null_deviance / count)
+        )
+    return LogLik(own - loss, own.df - model.rank + 1, own.nobs)
+
+
+class _Comparison(NamedTuple):
+    model: LogLik
+    null: LogLik
+
+    @property
+    def statistic(self) -> float:
+        return 2 * (self.model - self.null)
+
+    def measures(self) -> list[float]:
+        """McFadden's, Cox and Snell's, and Nagelkerke's."""
+        count, null = self.model.nobs, np.float64(self.null)
+        with np.errstate(all="ignore"):
+            cox_snell = -np.expm1(-self.statistic / count)
+            return [1 - self.model / null, cox_snell, cox_snell / -np.expm1(2 * null / count)]
+
+
+def pR2(model: Fit) -> NamedVector:
+    """Log-likelihoods and three pseudo R squared, as pscl's `pR2`.
+
+    The null model keeps the rows, the weights and the offset.
+
+    >>> from rglm import *
+    >>> pR2(glm("am ~ wt", data("mtcars")))
+            llh     llhNull          G2    McFadden        r2ML        r2CU
+     -9.5880424 -21.6148666  24.0536485   0.5564145   0.5284251   0.7131226
+    """
+    both = _Comparison(_likelihood(model, "pR2"), _null_likelihood(model))
+    names = ["llh", "llhNull", "G2", "McFadden", "r2ML", "r2CU"]
+    return NamedVector([*map(float, both), both.statistic, *both.measures()], index=names, dtype=float)
+
+
+class PseudoRSquared(FrozenReport):
+    """What `nagelkerke` returns: rcompanion's list, whose numbers are rounded as it rounds them."""
+
+    def __init__(self, both: _Comparison, descriptions: list[str]) -> None:
+        df, statistic = both.null.df - both.model.df, abs(both.statistic)
+        p_value = scipy.special.chdtrc(abs(df), statistic) if df else 1.0
+        self.Models = NamedMatrix({"": descriptions}, index=["Model:", "Null:"])
+        self.Pseudo_R_squared_for_model_vs_null = NamedMatrix(
+            {"Pseudo.R.squared": signif(both.measures(), 6)}, index=_MEASURES
+        )
+        self.Likelihood_ratio_test = NamedMatrix(
+            [signif([df, both.null - both.model, statistic, p_value], 5)],
+            index=[""],
+            columns=["Df.diff", "LogLik.diff", "Chisq", "p.value"],
+        )
+        self.Number_of_observations = NamedMatrix({"": [each.nobs for each in both]}, index=self.Models.index)
+
+    def __getitem__(self, name: str) -> NamedMatrix:
+        table: NamedMatrix = self.__dict__[name.replace(".", "_")]
+        return table
+
+    def text(self) -> str:
+        quoted = [f'"{description}"' for description in self.Models[""]]
+        parts = {
+            "Models": matrix_text([quoted], list(self.Models.index), [""], right=False),
+            "Pseudo.R.squared.for.model.vs.null": repr(self.Pseudo_R_squared_for_model_vs_null),
+            "Likelihood.ratio.test": repr(self.Likelihood_ratio_test),
+            "Number.of.observations": repr(self.Number_of_observations),
+            "Messages": f'[1] "{_NOTE}"',
+            "Warnings": '[1] "None"',
+        }
+        return "\n".join(f"${name}\n{text}\n" for name, text in parts.items())
+
+    def blocks(self) -> list[Block]:
+        grids = [
+            labelled_grid([format_numbers(table[name]) for name in table], list(table.index), list(table))
+            for table in (self.Pseudo_R_squared_for_model_vs_null, self.Likelihood_ratio_test)
+        ]
+        return ["\n".join(f"{role} {text}" for role, text in self.Models[""].items()), *grids]
+
+
+def _description(model: Fit, formula: Formula) -> str:
+    if model.kind == "glm":
+        return f"glm, {formula}, {model.family.family}"
+    return f"{'lm' if model.kind == 'lm' else 'glm.nb'}, {formula}"
+
+
+def nagelkerke(model: Fit, null: Fit | None = None, restrictNobs: bool = True) -> PseudoRSquared:
+    """Three pseudo R squared and the likelihood-ratio test, as rcompanion's `nagelkerke`.
+
+    The null model has the intercept and the offset unless you give another. It is always on the model's
+    own rows, so `restrictNobs` changes nothing.
+
+    >>> from rglm import *
+    >>> nagelkerke(glm("am ~ wt", data("mtcars"))).Pseudo_R_squared_for_model_vs_null
+                                 Pseudo.R.squared
+    McFadden                             0.556414
+    Cox and Snell (ML)                   0.528425
+    Nagelkerke (Cragg and Uhler)         0.713123
+    """
+    own = _likelihood(model, "nagelkerke")
+    if null is None:
+        other, description = _null_likelihood(model), _description(model, _null_formula(model))
+    else:
+        other, description = _likelihood(null, "nagelkerke"), _description(null, null.formula)
+        if not model.observations.has_rows_of(null.observations):
+            raise RglmError(
+                f"The model ({own.nobs:,} rows) and the null model ({other.nobs:,} rows) do not have the "
+                "same rows, response and weights. Leave null= out, or fit both on the complete rows."
+            )
+    return PseudoRSquared(_Comparison(own, other), [_description(model, model.formula), description])
