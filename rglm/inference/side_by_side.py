@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from rglm.base.report import Report
-from rglm.inference.access import check_model
 from rglm.inference.comparison_cells import STATISTICS, Reportable, Style, coefficient_cells, fit_cells
+from rglm.inference.requirements import as_fit
 from rglm.support.arguments import check_level, did_you_mean, match_arg
 from rglm.support.conditions import RglmError
 from rglm.text.layout import matrix_text, visible, wrap
@@ -55,7 +55,7 @@ def _named(given: tuple[Any, ...]) -> dict[str, Reportable]:
     if not models:
         raise RglmError("modelsummary needs at least one model.")
     for model in models.values():
-        check_model(model, "modelsummary")
+        as_fit(model, "modelsummary")
     return {str(name): model for name, model in models.items()}
 
 

@@ -45,8 +45,8 @@ def _lines(paragraph: str) -> list[str]:
     return [line.strip() for line in paragraph.splitlines() if line.strip()]
 
 
-def _join(parts: Iterable[str]) -> str:
-    return "\n\n".join(filter(None, parts))
+def _join(parts: Iterable[str], between: str = "\n\n") -> str:
+    return between.join(filter(None, parts))
 
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]|~^$@]")
@@ -107,7 +107,7 @@ def _latex(block: Block) -> str:
 
 def to_latex(blocks: Iterable[Block]) -> str:
     """LaTeX for the body of a document. It needs no package."""
-    return _join(map(_latex, blocks))
+    return _join(map(_latex, blocks), "\n\n\\medskip\n")
 
 
 def _html(block: Block) -> str:
