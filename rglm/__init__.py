@@ -1,1 +1,264 @@
-"""R's glm() for Python."""
+"""R's `glm()` for Python: the same formulas, numbers and printed text."""
+
+from rglm.base.binding import cbind
+from rglm.base.contrasts import contrasts
+from rglm.base.datasets import data
+from rglm.base.distributions import (
+    dbinom,
+    dchisq,
+    df,
+    dlogis,
+    dnorm,
+    dpois,
+    dt,
+    pbinom,
+    pchisq,
+    pf,
+    plogis,
+    pnorm,
+    ppois,
+    pt,
+    qbinom,
+    qchisq,
+    qf,
+    qlogis,
+    qnorm,
+    qpois,
+    qt,
+)
+from rglm.base.factors import as_factor, cut, droplevels, factor, levels, nlevels, ordered, relevel
+from rglm.base.labelled import NamedMatrix, NamedVector
+from rglm.base.reading import read_csv, read_csv2, read_delim, read_table
+from rglm.base.rng import rbinom, rnorm, runif
+from rglm.base.sampling import sample, sample_int
+from rglm.base.stream import set_seed
+from rglm.base.tables import addmargins, margin_table, prop_table, proportions, table
+from rglm.classify.confusion import confusion_matrix, confusionMatrix
+from rglm.classify.coords import coords
+from rglm.classify.cross_validation import cv_glm
+from rglm.classify.delong import roc_test
+from rglm.classify.partitions import create_data_partition, create_folds, createDataPartition, createFolds
+from rglm.classify.performance import performance, prediction
+from rglm.classify.roc import auc, ci_auc, roc
+from rglm.classify.splits import initial_split, sample_split, testing, training
+from rglm.core.control import glm_control
+from rglm.core.families import (
+    Gamma,
+    binomial,
+    gaussian,
+    inverse_gaussian,
+    negative_binomial,
+    poisson,
+    quasi,
+    quasibinomial,
+    quasipoisson,
+)
+from rglm.core.family import Family
+from rglm.core.links import Link, make_link, power
+from rglm.design.formula import Formula, as_formula, reformulate
+from rglm.generics import (
+    AIC,
+    BIC,
+    coef,
+    coefficients,
+    deviance,
+    df_residual,
+    fitted,
+    formula,
+    logLik,
+    model_frame,
+    model_matrix,
+    nobs,
+    predict,
+    resid,
+    residuals,
+    sigma,
+    summary,
+    update,
+    vcov,
+    weights,
+)
+from rglm.inference.augmentation import augment
+from rglm.inference.collinearity import vif
+from rglm.inference.deviance import anova
+from rglm.inference.effects import avg_predictions, avg_slopes
+from rglm.inference.hosmer_lemeshow import hoslem_test
+from rglm.inference.influence import (
+    cooks_distance,
+    covratio,
+    dfbeta,
+    dfbetas,
+    dffits,
+    hatvalues,
+    rstandard,
+    rstudent,
+)
+from rglm.inference.intervals import confint, confint_default
+from rglm.inference.pseudo_r_squared import nagelkerke, pR2
+from rglm.inference.sandwich import vcovCL, vcovHC
+from rglm.inference.side_by_side import modelsummary
+from rglm.inference.tidiers import glance, tidy
+from rglm.inference.wald import coefci, coeftest
+from rglm.models.glm import GLM, glm
+from rglm.models.knn import knn3
+from rglm.models.lda import lda
+from rglm.models.lm import LM, lm
+from rglm.models.multinom import multinom
+from rglm.models.negbin import NegativeBinomial, glm_nb
+from rglm.models.storage.reading import load_model
+from rglm.plots.binned import plot_binned_residuals, plot_calibration
+from rglm.plots.fitted import plot_fit
+from rglm.plots.forest import plot_forest
+from rglm.plots.generic import plot
+from rglm.support.conditions import RglmError, RglmWarning
+from rglm.text.options import options
+
+__all__ = [
+    "AIC",
+    "BIC",
+    "GLM",
+    "LM",
+    "Family",
+    "Formula",
+    "Gamma",
+    "Link",
+    "NamedMatrix",
+    "NamedVector",
+    "NegativeBinomial",
+    "RglmError",
+    "RglmWarning",
+    "addmargins",
+    "anova",
+    "as_factor",
+    "as_formula",
+    "auc",
+    "augment",
+    "avg_predictions",
+    "avg_slopes",
+    "binomial",
+    "cbind",
+    "ci_auc",
+    "coef",
+    "coefci",
+    "coefficients",
+    "coeftest",
+    "confint",
+    "confint_default",
+    "confusionMatrix",
+    "confusion_matrix",
+    "contrasts",
+    "cooks_distance",
+    "coords",
+    "covratio",
+    "createDataPartition",
+    "createFolds",
+    "create_data_partition",
+    "create_folds",
+    "cut",
+    "cv_glm",
+    "data",
+    "dbinom",
+    "dchisq",
+    "deviance",
+    "df",
+    "df_residual",
+    "dfbeta",
+    "dfbetas",
+    "dffits",
+    "dlogis",
+    "dnorm",
+    "dpois",
+    "droplevels",
+    "dt",
+    "factor",
+    "fitted",
+    "formula",
+    "gaussian",
+    "glance",
+    "glm",
+    "glm_control",
+    "glm_nb",
+    "hatvalues",
+    "hoslem_test",
+    "initial_split",
+    "inverse_gaussian",
+    "knn3",
+    "lda",
+    "levels",
+    "lm",
+    "load_model",
+    "logLik",
+    "make_link",
+    "margin_table",
+    "model_frame",
+    "model_matrix",
+    "modelsummary",
+    "multinom",
+    "nagelkerke",
+    "negative_binomial",
+    "nlevels",
+    "nobs",
+    "options",
+    "ordered",
+    "pR2",
+    "pbinom",
+    "pchisq",
+    "performance",
+    "pf",
+    "plogis",
+    "plot",
+    "plot_binned_residuals",
+    "plot_calibration",
+    "plot_fit",
+    "plot_forest",
+    "pnorm",
+    "poisson",
+    "power",
+    "ppois",
+    "predict",
+    "prediction",
+    "prop_table",
+    "proportions",
+    "pt",
+    "qbinom",
+    "qchisq",
+    "qf",
+    "qlogis",
+    "qnorm",
+    "qpois",
+    "qt",
+    "quasi",
+    "quasibinomial",
+    "quasipoisson",
+    "rbinom",
+    "read_csv",
+    "read_csv2",
+    "read_delim",
+    "read_table",
+    "reformulate",
+    "relevel",
+    "resid",
+    "residuals",
+    "rnorm",
+    "roc",
+    "roc_test",
+    "rstandard",
+    "rstudent",
+    "runif",
+    "sample",
+    "sample_int",
+    "sample_split",
+    "set_seed",
+    "sigma",
+    "summary",
+    "table",
+    "testing",
+    "tidy",
+    "training",
+    "update",
+    "vcov",
+    "vcovCL",
+    "vcovHC",
+    "vif",
+    "weights",
+]
