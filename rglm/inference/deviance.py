@@ -41,11 +41,11 @@ class _Test(NamedTuple):
     name: str
     scale: float
     df_scale: float
-    n_rows: int
+    n_used: int
 
     def columns(self, df_left: Floats, left: Floats, df: Floats, falls: Floats) -> dict[str, Floats]:
         if self.name == "Cp":
-            return {"Cp": left + 2 * self.scale * (self.n_rows - df_left)}
+            return {"Cp": left + 2 * self.scale * (self.n_used - df_left)}
         if self.name == "F":
             statistics = f_statistics(falls, df, self.scale)
             return {"F": statistics, "Pr(>F)": f_tail(statistics, df, self.df_scale)}
@@ -66,7 +66,7 @@ def _test_for(largest: Fit, test: object, dispersion: float | None) -> _Test:
     if name == "F" and is_fixed:
         warn(f'The {family.family} family has a fixed dispersion, so F is no test for it. Use test="Chisq".')
     df_scale = inf if is_fixed else largest.df_residual
-    return _Test(name, dispersion or largest.dispersion, df_scale, largest.observations.rows.n_rows)
+    return _Test(name, dispersion or largest.dispersion, df_scale, largest.nobs())
 
 
 def _growing_models(fit: Fit, as_r: bool) -> list[Solution]:
@@ -89,8 +89,9 @@ def _sequential(fit: Fit, test: _Test) -> AnovaTable:
     falls = np.where(df == 0, 0, np.maximum(changes(left), 0))
     columns = {"Df": df, "Deviance": falls, "Resid. Df": df_left, "Resid. Dev": left}
     if test.name == "Rao":
+        rows = fit.observations.rows
         falls = columns["Rao"] = np.array(
-            [nan, *(score_statistic(fit, *pair) for pair in pairwise(solutions))]
+            [nan, *(score_statistic(rows, fit.family, *pair) for pair in pairwise(solutions))]
         )
     heading = [
         "Analysis of Deviance Table\n",
@@ -133,7 +134,7 @@ def _score_between(one: Fit, other: Fit) -> float:
     if one.rank > other.rank:
         return -_score_between(other, one)
     host, smaller = nesting.for_score_test(one, other)
-    return score_statistic(host, smaller, host.solution)
+    return score_statistic(host.observations.rows, host.family, smaller, host.solution)
 
 
 def _between(fits: Sequence[Fit], test: _Test) -> AnovaTable:
@@ -177,15 +178,15 @@ def anova(
     models, replaces the estimate. Models that are not nested get no p-value.
 
     >>> from rglm import *
-    >>> small, big = glm("am ~ wt", data("mtcars")), glm("am ~ wt + qsec", data("mtcars"))
+    >>> small, big = glm("am ~ wt", data("mtcars")), glm("am ~ wt + hp", data("mtcars"))
     >>> anova(small, big, test=False)
     Analysis of Deviance Table
     <BLANKLINE>
     Model 1: am ~ wt
-    Model 2: am ~ wt + qsec
+    Model 2: am ~ wt + hp
       Resid. Df Resid. Dev Df Deviance
-    1        30    19.1761
-    2        29     6.3204  1   12.856
+    1        30     19.176
+    2        29     10.059  1    9.117
     """
     given = scale if dispersion is None else dispersion
     dispersion = None if given is None else not_negative(given, "dispersion")

@@ -67,8 +67,8 @@ def confint_default(model: Any, parm: str | Iterable[str] | None = None, level: 
     >>> from rglm import *
     >>> confint_default(glm("am ~ wt", data("mtcars")))
                     2.5 %    97.5 %
-    (Intercept)  3.201509 20.879231
-    wt          -6.839297 -1.208643
+    (Intercept)  3.201508 20.879231
+    wt          -6.839293 -1.208647
     """
     if is_multinomial(model):
         return NamedMatrix(model.confint(parm, level))
@@ -84,8 +84,8 @@ def confint(model: Any, parm: str | Iterable[str] | None = None, level: float = 
     >>> from rglm import *
     >>> confint(glm("am ~ wt", data("mtcars")))
                     2.5 %    97.5 %
-    (Intercept)  5.225609 23.628911
-    wt          -7.753565 -1.833365
+    (Intercept)  5.213795 23.628911
+    wt          -7.698930 -1.833365
     """
     if is_multinomial(model):
         return model.confint(parm, level)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 from math import isclose
@@ -11,9 +10,10 @@ import numpy as np
 
 from rglm.core.solution import Solution
 from rglm.inference.protocols import Fit
+from rglm.inference.scopes import candidate
 from rglm.inference.submodels import submodel
 from rglm.support.arrays import Bools
-from rglm.support.conditions import RglmError, RglmWarning, warn
+from rglm.support.conditions import RglmError, warn
 
 
 def require_same_rows(fits: Sequence[Fit]) -> None:
@@ -48,27 +48,44 @@ def require_same_family(fits: Sequence[Fit]) -> None:
         )
 
 
+def _offset_gap(small: Fit, large: Fit) -> list[str]:
+    """The difference of the formulas' offsets as a term, which the larger model must be able to absorb."""
+    ours, theirs = small.design.terms.offsets, large.design.terms.offsets
+    has_argument = any(fit.totals.has_offset and not fit.design.terms.offsets for fit in (small, large))
+    if has_argument or set(ours) == set(theirs):
+        return []
+    return [f"I({' - '.join([' + '.join(ours) or '0', *theirs])})".replace("offset(", "(")]
+
+
 def _with_terms_of(large: Fit, small: Fit) -> Fit:
     """The larger model with the smaller one's terms too."""
-    terms = [*small.design.terms.sources, *["1"] * small.design.terms.intercept]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RglmWarning)
-        return large.with_formula(large.formula.update(" + ".join([". ~ .", *terms])))
+    terms = [*small.design.terms.sources, *_offset_gap(small, large), *["1"] * small.design.terms.intercept]
+    return candidate(large, large.formula.update(" + ".join([". ~ .", *terms])))
 
 
 def is_nested(small: Fit, large: Fit) -> bool:
     """Whether the larger model's columns span the smaller one's, as `poly(x, 2)` spans `x`."""
     ours, theirs = small.design.terms, large.design.terms
+    if small.kind == "negbin" != large.kind:
+        return False
     if large.df_residual == 0:
         return True
     if small.family.link != large.family.link and ours.labels:
         return False
-    if set(ours.factors) <= set(theirs.factors) and ours.intercept <= theirs.intercept:
-        return True
+    has_terms = set(ours.factors) <= set(theirs.factors) and ours.intercept <= theirs.intercept
     try:
-        return _with_terms_of(large, small).rank == large.rank
+        return (has_terms and not _offset_gap(small, large)) or _with_terms_of(
+            large, small
+        ).rank == large.rank
     except RglmError:  # the larger model's data lack a variable, so there is no telling
         return True
+
+
+def warn_not_nested(later: int) -> None:
+    warn(
+        f"Models {later} and {later + 1} are not nested: neither is a special case of the other, so there "
+        "is no p-value. Compare them with AIC(), or test each against a model that holds both."
+    )
 
 
 def nested_neighbours(fits: Sequence[Fit], sizes: Sequence[float]) -> Bools:
@@ -80,10 +97,7 @@ def nested_neighbours(fits: Sequence[Fit], sizes: Sequence[float]) -> Bools:
                 is_nested(one, other) if sizes[later - 1] < sizes[later] else is_nested(other, one)
             )
         if not nested[later]:
-            warn(
-                f"Models {later} and {later + 1} are not nested: neither is a special case of the other, so "
-                "there is no p-value. Compare them with AIC(), or test each against a model that holds both."
-            )
+            warn_not_nested(later)
     return nested
 
 

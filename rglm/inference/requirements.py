@@ -7,6 +7,7 @@ from math import inf
 from numbers import Real
 from typing import Any, cast
 
+from rglm.inference.access import is_model
 from rglm.inference.protocols import Fit
 from rglm.support.arguments import match_arg
 from rglm.support.conditions import RglmError
@@ -17,8 +18,8 @@ def is_multinomial(model: object) -> bool:
 
 
 def as_fit(model: object, function: str) -> Fit:
-    if not hasattr(type(model), "with_formula"):
-        hint = " Name every argument that is not a model, as in test=." if isinstance(model, str) else ""
+    if not is_model(model):
+        hint = " Name every argument that is not a model." if isinstance(model, str) else ""
         raise RglmError(
             f"{function}() takes a model from glm(), lm() or glm_nb(), not a {type(model).__name__}.{hint}"
         )
@@ -47,5 +48,5 @@ def require_likelihood(fit: Fit, what: str, way_out: str) -> None:
 def require_penalised_test(fit: Fit, test: str) -> None:
     if fit.is_penalised and test not in ("Chisq", "none"):
         raise RglmError(
-            f'A Firth fit has no {test} test. Its test is the penalised likelihood ratio: use test="LRT".'
+            f'A Firth fit has no {test} test. Use its penalised likelihood ratio: drop1(fit, test="LRT").'
         )

@@ -9,8 +9,10 @@ import numpy as np
 from rglm.core.basis import Basis
 from rglm.core.block import Block
 from rglm.core.control import Control
+from rglm.core.family import Family
 from rglm.core.least_squares import qr
 from rglm.core.row_values import RowValues
+from rglm.core.rows import Rows
 from rglm.core.solution import Solution
 from rglm.inference.protocols import Fit
 from rglm.support.arrays import Floats, Ints
@@ -59,10 +61,9 @@ def submodel(fit: Fit, columns: Ints, *, as_r: bool = False, near: Solution | No
     return fit.refit(columns, start=moved(near or fit.solution, others, np.zeros(len(others))))
 
 
-def score_statistic(fit: Fit, smaller: Solution, larger: Solution) -> float:
+def score_statistic(rows: Rows, family: Family, smaller: Solution, larger: Solution) -> float:
     """Rao's statistic: what the larger model's columns explain of the smaller one's working residuals."""
-    rows = fit.observations.rows
-    values, basis = RowValues(fit.family, smaller, rows.layout), Basis(rows.layout, larger.covariance.columns)
+    values, basis = RowValues(family, smaller, rows.layout), Basis(rows.layout, larger.covariance.columns)
 
     def weigh(block: Block) -> tuple[Floats, Floats]:
         weights = values.working_weights(block)
