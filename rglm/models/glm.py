@@ -20,13 +20,13 @@ from rglm.design.formula import Formula
 from rglm.design.specification import specify
 from rglm.models import prediction
 from rglm.models.arguments import as_control, as_start, echo, looks_like_family
-from rglm.models.classifier import confusion_of, roc_of
 from rglm.models.faults import remarks_on
 from rglm.models.glm_summary import GLMSummary
 from rglm.models.model import Model, Settings
 from rglm.models.model_text import glm_text
 from rglm.models.observations import observe
 from rglm.models.prediction import Prediction
+from rglm.models.scoring import confusion_of, roc_of
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
