@@ -10,7 +10,7 @@ from formulaic.parser import DefaultOperatorResolver
 from formulaic.parser.types import Factor, OrderedSet, Term
 
 from rglm.design.deparse import deparse
-from rglm.design.limits import MAX_TERM_PAIRS, MAX_TERMS
+from rglm.design.limits import MAX_TERM_PAIRS, MAX_TERM_VARIABLES, MAX_TERMS
 from rglm.design.nodes import NULL, SUM, Call, Chain, Literal, Name, Node, Unary, call, join, tightness
 from rglm.support.conditions import RglmError
 
@@ -42,6 +42,7 @@ def brief(node: Node) -> str:
 class _Expander:
     def __init__(self, dot: Sequence[str] | None) -> None:
         self.dot = dot
+        self.dot_terms: TermSet = OrderedSet()
         self.variables: dict[str, tuple[Node, Factor]] = {}
         self.intercept = True
         self.warnings: list[str] = []
@@ -68,7 +69,8 @@ class _Expander:
             if self.dot is None:
                 raise RglmError("'.' in a formula stands for the columns of the data, and no data was given.")
             self.check(len(self.dot), 0, node)
-            return OrderedSet(self.variable(Name(name)) for name in self.dot)
+            self.dot_terms = self.dot_terms or OrderedSet(self.variable(Name(name)) for name in self.dot)
+            return self.dot_terms
         if isinstance(node, Call) and node.function == "(":
             return self.expand(node.arguments[0].value, adding)
         if isinstance(node, Unary) and node.operator != "!":
@@ -112,6 +114,7 @@ class _Expander:
                     f"I({brief(node)})."
                 )
             terms = self.combine(terms, operator, right, node)
+            _check_order(max(len(term.factors) for term in terms), node)
         return terms
 
     def sum(self, node: Chain, adding: bool) -> TermSet:
@@ -132,6 +135,10 @@ class _Expander:
     def combine(self, left: TermSet, operator: str, right: TermSet, node: Node) -> TermSet:
         if operator == ":":
             return self.interact(left, right, node)
+        if operator != "*":
+            _check_order(
+                len({f for term in (left if operator == "/" else right) for f in term.factors}), node
+            )
         if operator == "%in%":
             return self.interact(left, OrderedSet([reduce(Term.__mul__, right, Term([]))]), node)
         # Every pair is a term unless the sides overlap, and `interact` stops early if they are too many.
@@ -169,7 +176,13 @@ class _Expander:
             )
         for _ in range(min(int(order), len(single) + 1) - 1):
             terms = self.interact(single, terms, node)
+            _check_order(max((len(term.factors) for term in terms), default=0), node)
         return terms
+
+
+def _check_order(order: int, node: Node) -> None:
+    if order > MAX_TERM_VARIABLES:
+        raise RglmError(f"{brief(node)} has an interaction of more than {MAX_TERM_VARIABLES} variables.")
 
 
 def _is_condition(node: Node) -> bool:

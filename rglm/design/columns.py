@@ -114,30 +114,29 @@ class Columns:
     def matrix(self, vectors: Mapping[int, Vector], n_rows: int) -> ModelMatrix:
         """The matrix of complete rows, whose variables conform to the design."""
         check_cells(n_rows, self._computed())
-        plain: list[Plain] = []
-        coded: list[Coded] = []
+        pieces: list[Plain | Coded] = []
         start = int(self.terms.intercept)
         for label, parts, width in zip(self.terms.labels, self.parts, self.widths, strict=True):
             first = parts[0]
             if len(parts) > 1 or (width > 1 and not first.levels):
                 with about(label):
-                    for piece in _pieces(parts, vectors, np.arange(start, start + width)):
-                        plain.append(piece) if isinstance(piece, Plain) else coded.append(piece)
+                    pieces += _pieces(parts, vectors, np.arange(start, start + width))
             elif first.levels:
                 coding = coding_matrix(first.contrast, first.levels)
-                coded.append(Coded(np.arange(start, start + width), vectors[first.number].data, coding))
+                pieces.append(Coded(np.arange(start, start + width), vectors[first.number].data, coding))
             else:
-                plain.append(Plain(start, vectors[first.number].data))
+                pieces.append(Plain(start, vectors[first.number].data))
             start += width
-        return ModelMatrix(n_rows, len(self.names), self.terms.intercept, tuple(plain), tuple(coded))
+        plain = tuple([piece for piece in pieces if isinstance(piece, Plain)])
+        coded = tuple([piece for piece in pieces if isinstance(piece, Coded)])
+        return ModelMatrix(n_rows, len(self.names), self.terms.intercept, plain, coded)
 
 
 def _pieces(parts: list[_Part], vectors: Mapping[int, Vector], positions: Ints) -> list[Plain | Coded]:
     """A piece for each combination of a term's numeric columns. Its factors are crossed into one."""
     factors = [part for part in parts if part.levels]
     numbers = [part for part in parts if not part.levels]
-    # NumPy allows few dimensions, so parts of one column, of which a term can have many, get none.
-    grid = positions.reshape([len(part.suffixes) for part in parts if len(part.suffixes) > 1], order="F")
+    grid = positions.reshape([len(part.suffixes) for part in parts], order="F")
     columns = [
         list(map(np.ascontiguousarray, np.atleast_2d(vectors[part.number].data.T))) for part in numbers
     ]
@@ -149,7 +148,7 @@ def _pieces(parts: list[_Part], vectors: Mapping[int, Vector], positions: Ints) 
         chosen = backwards[::-1]
         values = [own[column] for own, column in zip(columns, chosen, strict=True)]
         by_number = dict(zip((part.number for part in numbers), chosen, strict=True))
-        where: Any = tuple(by_number.get(p.number, slice(None)) for p in parts if len(p.suffixes) > 1)
+        where: Any = tuple(by_number.get(part.number, slice(None)) for part in parts)
         if factors:
             multiplier = reduce(_product, values) if values else None
             pieces.append(Coded(grid[where].ravel(order="F"), codes, coding, multiplier))

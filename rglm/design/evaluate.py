@@ -92,7 +92,8 @@ class Evaluator:
         self.indexes = {} if table.index is None else {len(table.index): table.index}
 
     def column(self, name: str) -> Vector:
-        return from_column(self.table[name])
+        values = self.table[name]
+        return self.matrix(values, values.names) if isinstance(values, Table) else from_column(values)
 
     def labelled(self, values: Any, name: str) -> Vector:
         """A caller's vector. The first Series of each length gives the labels that the others line up on."""
@@ -112,7 +113,7 @@ class Evaluator:
 
     def is_input(self, values: Any) -> bool:
         """Does a caller's variable have a value for each row, so that new data must supply it too?"""
-        size = None if isinstance(values, Table) else length(values)
+        size = length(values)
         return size not in (None, 1) and (self.table.index is None or size == len(self.table.index))
 
     def name(self, node: Name) -> Value:

@@ -186,5 +186,7 @@ def raw_variables(spec: Specification, design: Design, selection: Selection) -> 
     columns = {}
     for name in design.inputs:
         values = spec.table[name] if name in spec.table else on_index(spec.variables[name], index, name)
+        if design.kinds[name].startswith("matrix"):
+            raise RglmError(f"This needs each predictor as a column of its own, and {name} is a matrix.")
         columns[name] = _raw_column(values, selection)
     return pd.DataFrame(columns, index=selection.index, copy=True)

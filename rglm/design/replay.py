@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,16 +14,25 @@ from rglm.design.nodes import NULL, Argument, Call, Name, Node
 from rglm.design.summaries import Summary
 from rglm.design.table import Table
 from rglm.design.variable import Variable
-from rglm.design.vector import Vector, as_text, as_time, from_column, some, used_labels
+from rglm.design.vector import Vector, as_text, as_time, some, used_labels
 from rglm.support.arguments import did_you_mean
+from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
 ZONED = "zoned timestamp"
-INPUT_KINDS = ("numeric", "logical", "date", "timestamp", ZONED, "text", "factor")
+_KINDS = ("numeric", "logical", "date", "timestamp", ZONED, "text", "factor")
 
 
 def input_kind(vector: Vector) -> str:
+    if vector.data.ndim == 2:
+        return f"matrix of {vector.data.shape[1]} columns"
     return vector.kind if vector.zone is None else ZONED
+
+
+def no_rows(kind: str) -> Floats | None:
+    """An empty input of this kind; None if there is no such kind."""
+    matrix = re.fullmatch(r"matrix of ([0-9]{1,4}) columns", kind)
+    return np.empty((0, int(matrix[1]))) if matrix else np.empty(0) if kind in _KINDS else None
 
 
 def _conform(vector: Vector, kind: str) -> Vector:
@@ -30,7 +40,7 @@ def _conform(vector: Vector, kind: str) -> Vector:
     given = input_kind(vector)
     if given == kind:
         return vector
-    if vector.missing().all():
+    if kind in _KINDS and vector.missing().all():
         is_coded = kind in ("text", "factor")
         return Vector(kind.split()[-1], np.full(vector.size, -1 if is_coded else np.nan))
     if kind in ("text", "factor"):
@@ -83,10 +93,7 @@ class Replay(Evaluator):
         # factor(k) goes by labels, so it takes "2" as readily as the 2 that was fitted.
         match node:
             case Call(".levels", (Argument(None, Name(name)), *rest)) if name in self.table:
-                if (
-                    self.kinds[name] in ("numeric", "logical")
-                    and (given := from_column(self.table[name])).is_coded
-                ):
+                if self.kinds[name] in ("numeric", "logical") and (given := super().column(name)).is_coded:
                     levels, ordered = (self.evaluate(argument.value).vector for argument in rest)
                     return self.learner.with_levels(
                         Value(given, node), levels.labels, bool(ordered.data.all())

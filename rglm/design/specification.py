@@ -15,7 +15,7 @@ from rglm.design.coding import Contrast, as_contrast
 from rglm.design.evaluate import Evaluator, about
 from rglm.design.formula import Formula, as_formula
 from rglm.design.learner import Learner, Value
-from rglm.design.nodes import Node, names_in
+from rglm.design.nodes import Name, Node, names_in
 from rglm.design.selection import Selection
 from rglm.design.syntax import parse_expression
 from rglm.design.table import Table, as_table, capture, is_partitioned, length, on_index
@@ -78,7 +78,7 @@ class Specification:
         given = dict(self.arguments)
         for name in _ROW_ARGUMENTS:
             if arguments.get(name) is not None:
-                given[name] = _row_argument(arguments[name], name)
+                given[name] = _row_argument(arguments[name], name, table)
             elif name in arguments:
                 given.pop(name, None)
         names = [
@@ -101,7 +101,7 @@ class Specification:
 
     def evaluate(self, expression: str, selection: Selection) -> pd.Series:
         """An R expression, such as the name of a column, on the fitted rows."""
-        node = parse_expression(expression.strip().removeprefix("~"))
+        node = _node_of(expression, self.table)
         evaluator = Evaluator(
             self.table, _captured(list(names_in(node)), self.table, self.variables), Learner()
         )
@@ -129,9 +129,14 @@ def _data(data: Any) -> tuple[Table, Any]:
 _expression = lru_cache(maxsize=128)(parse_expression)
 
 
-def _row_argument(value: Any, name: str) -> RowArgument:
+def _node_of(text: str, table: Table) -> Node:
+    """A column's very name needs no backticks, and a one-sided formula stands for its right side."""
+    return Name(text) if text in table else _expression(text.strip().removeprefix("~"))
+
+
+def _row_argument(value: Any, name: str, table: Table) -> RowArgument:
     if isinstance(value, str):
-        return RowArgument(_expression(value))
+        return RowArgument(_node_of(value, table))
     if is_partitioned(value):
         raise RglmError(f'With Dask, {name}= is an R expression over the columns, in a string such as "w".')
     values = capture(value)

@@ -6,8 +6,9 @@
      "offsets": ["log(n)"],
      "weights": null}
 
-`inputs` gives the kind of each column that is read. `variables` are the response and the predictors, in the
-formula's order. An expression is R text in which all that was learned is a constant, as in
+`inputs` gives the kind of each column that is read: numeric, logical, text, factor, date, timestamp, zoned
+timestamp or "matrix of 3 columns". `variables` are the response and the predictors, in the formula's order.
+An expression is R text in which all that was learned is a constant, as in
 `.scale(x, 3.5, 1.25)`; it is null where new rows cannot supply the value. `labels` are levels, or the
 suffixes of a matrix's columns. A contrast is a name, such as "contr.sum", or else
 {"matrix": [[...]], "suffixes": [...]}.
@@ -22,11 +23,12 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.contrasts import SCHEMES
+from rglm.design.algebra import brief
 from rglm.design.coding import Contrast, Given, fit_to, given_matrix
 from rglm.design.deparse import deparse
 from rglm.design.formula import as_formula
 from rglm.design.nodes import Node, names_in
-from rglm.design.replay import INPUT_KINDS, Replay
+from rglm.design.replay import Replay, no_rows
 from rglm.design.syntax import parse_expression
 from rglm.design.table import Table
 from rglm.design.terms import Terms, terms_of
@@ -137,7 +139,9 @@ def read(saved: object) -> tuple[Terms, dict[int, Variable], list[Node | None], 
     )
     terms = terms_of(as_formula(_typed(formula, str, "formula")))
     kinds = dict(_typed(inputs, dict, "list of inputs"))
-    _require(all(kind in INPUT_KINDS for kind in kinds.values()), "list of inputs")
+    _require(
+        all(isinstance(kind, str) and no_rows(kind) is not None for kind in kinds.values()), "list of inputs"
+    )
     numbers = _numbers(terms)
     _require(len(_typed(listed, list, "list of variables")) == len(numbers), "list of variables")
     _require(len(_typed(offsets, list, "list of offsets")) - len(terms.offsets) in (0, 1), "list of offsets")
@@ -147,17 +151,21 @@ def read(saved: object) -> tuple[Terms, dict[int, Variable], list[Node | None], 
         for number, variable in zip(numbers, listed, strict=True)
     }
     *offset_nodes, weights_node = (_read_expression(text, kinds) for text in [*offsets, weights])
-    _try_out([*(variable.expression for variable in variables.values()), *offset_nodes, weights_node], kinds)
+    numbers_too = [Variable(node, "numeric") for node in (*offset_nodes, weights_node)]
+    _try_out([*variables.values(), *numbers_too], kinds)
     return terms, variables, offset_nodes, weights_node, kinds
 
 
-def _try_out(nodes: list[Node | None], kinds: Mapping[str, str]) -> None:
+def _try_out(variables: list[Variable], kinds: Mapping[str, str]) -> None:
     """Evaluate each expression on no rows, so that a damaged one shows now and not in a prediction."""
-    replay = Replay(Table(dict.fromkeys(kinds, np.empty(0)), kinds, pd.RangeIndex(0)), kinds)
-    for node in nodes:
-        if node is not None:
+    inputs = {name: no_rows(kind) for name, kind in kinds.items()}
+    replay = Replay(Table(inputs, inputs, pd.RangeIndex(0)), kinds)
+    for variable in variables:
+        if variable.expression is not None:
             try:
                 with np.errstate(all="ignore"):
-                    replay.evaluate(node)
+                    variable.conform(replay.evaluate(variable.expression).vector)
             except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-                raise RglmError(f"Its expression {deparse(node)[:60]} is not valid: {error}") from None
+                raise RglmError(
+                    f"Its expression {brief(variable.expression)} is not valid: {error}"
+                ) from None

@@ -27,7 +27,7 @@ _LETTER = r"\w\u0300-\u036f\u0900-\u0dff\u0e00-\u0eff"
 NAME = rf"(?:[^\W\d]|\.(?!\d))[{_LETTER}.]*"
 _TOKEN = rf"""(?xs)
     (?P<space>\s+|\#[^\n]*)
-  | (?P<number>(?:0[xX][0-9a-fA-F]+|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)L?)
+  | (?P<number>(?:0[xX][0-9a-fA-F]{{1,16}}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)L?)
   | (?P<name>{NAME}(?:::{NAME})?)
   | (?P<quoted>`(?:[^`\\]|\\.)++`)
   | (?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
@@ -85,7 +85,7 @@ def _unquote(text: str) -> str:
 
 def _number(text: str) -> Literal:
     digits = text.removesuffix("L")
-    value = float.fromhex(digits[:200]) if digits[:2].lower() == "0x" else float(digits)
+    value = float.fromhex(digits) if digits[:2].lower() == "0x" else float(digits)
     return Literal(value, f"{value:.0f}L" if digits != text and value.is_integer() else "")
 
 
@@ -163,8 +163,8 @@ class _Parser:
             return Unary(operator, self.expression(UNARY[operator]))
         node = self.atom()
         while self.token.text in ("$", "[", "[[", "("):
-            self.descend()
             node = self.postfix(node)
+            self.descend()
         return node
 
     def atom(self) -> Node:

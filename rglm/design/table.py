@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -86,7 +86,7 @@ def capture(value: Any) -> Any:
         return Table(fields, fields, None)
     if isinstance(value, list | tuple) and len(value) and isinstance(value[0], list | tuple | np.ndarray):
         return pd.DataFrame(list(value)).to_numpy()
-    if _library(value) == "pyarrow" or isinstance(value, list | tuple | range | set | frozenset):
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         column = as_series(value)
         return (
             column.array if isinstance(column.dtype, pd.api.extensions.ExtensionDtype) else column.to_numpy()
@@ -106,13 +106,14 @@ def on_index(values: Any, index: pd.Index | None, name: str) -> Any:
     """A Series that has the labels of `index`, in that order; anything else as it is."""
     if index is None or not isinstance(values, pd.Series) or values.index.equals(index):
         return values
+    positions = pd.RangeIndex(len(index))
     if len(values) > len(index):
-        is_covered = values.index.is_unique and index.isin(values.index).all()
+        # Rows that are just numbered may have been renumbered, and then the labels match only by accident.
+        is_covered = values.index.is_unique and index.isin(values.index).all() and not positions.equals(index)
         return values.reindex(index) if is_covered else values
     if len(values) < len(index):
         return values
     column = line_up([("the data", pd.Series(0, index=index)), (name, values)])[1]
-    positions = pd.RangeIndex(len(index))
     if column.index.equals(index) or positions.equals(index) or positions.equals(column.index):
         return column
     raise RglmError(
@@ -131,8 +132,8 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
         if lengths[key] == rows:
             columns[key] = on_index(column, index, f"'{key}'")
         elif lengths[key] in (None, 1):
-            single = column if isinstance(column, np.ndarray) and column.ndim else as_series([column]).array
-            single = as_series(column).array if lengths[key] and single is not column else single
+            column = [None] if column is None else column
+            single = column if isinstance(column, np.ndarray) and column.ndim else as_series(column).array
             columns[key] = single[np.zeros(rows, dtype=np.intp)]
         else:
             raise RglmError(f"The columns differ in length: '{key}' has {lengths[key]} values, not {rows}.")

@@ -51,6 +51,11 @@ class Variable(NamedTuple):
             return with_levels(vector, self.labels)
         if vector.numbers().shape[1:] != ((len(self.labels),) if self.kind == "matrix" else ()):
             raise RglmError(f"it must have {len(self.labels) or 1} column(s), as it had in the fit.")
+        if (
+            vector.labels != self.labels
+            and len(set(vector.labels) & set(self.labels)) == len(self.labels) > 0
+        ):
+            return vector.holding(vector.data[:, [vector.labels.index(name) for name in self.labels]])
         return vector
 
 

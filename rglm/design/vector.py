@@ -20,12 +20,12 @@ from rglm.support.conditions import RglmError
 
 SECONDS_A_DAY = 86_400
 LOGICAL_LEVELS = ("FALSE", "TRUE")
-KINDS = ("numeric", "logical", "date", "timestamp", "text", "factor")
 
 
 class Vector(NamedTuple):
-    """Text and factors are codes into `labels`, with -1 for NA. Every other kind is floats, with NaN for NA.
+    """`kind` is numeric, logical, date, timestamp, text or factor.
 
+    Text and factors are codes into `labels`, with -1 for NA. Every other kind is floats, with NaN for NA.
     Dates are days, and timestamps seconds, since 1970. A matrix has its column names, if any, in `labels`.
     """
 
@@ -167,7 +167,7 @@ def _from_objects(column: pd.Series) -> Vector:
         return _from_times(pd.to_datetime(values, utc=has_zone), "timestamp" if has_time else "date").take(
             codes
         )
-    plain = pd.to_timedelta(values) if content == "timedelta" else with_plain_dtype(values)
+    plain = pd.to_timedelta(values) if content.startswith("timedelta") else with_plain_dtype(values)
     return (
         coded("text", codes, labels_of(found)) if plain.dtype.kind == "O" else from_column(plain).take(codes)
     )

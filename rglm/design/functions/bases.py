@@ -5,11 +5,12 @@ from __future__ import annotations
 from itertools import product
 
 import numpy as np
+import scipy
 from formulaic.transforms import basis_spline, poly
 
 from rglm.design.functions.reductions import quantiles
 from rglm.design.learner import Fixed, Function, Learner, Value, check_cells
-from rglm.design.limits import MAX_COLUMNS, MAX_DEGREE, MAX_SPLINE_COLUMNS
+from rglm.design.limits import MAX_COLUMNS, MAX_DEGREE, MAX_KNOTS
 from rglm.design.summaries import MOMENTS, POWERS, Moments
 from rglm.design.vector import Vector, numeric
 from rglm.support.arrays import Floats
@@ -137,8 +138,8 @@ def _knots(learner: Learner, x: Value, count: int, knots: Vector | None, boundar
 
 
 def _check_spline(columns: int, rows: int) -> None:
-    if columns > MAX_SPLINE_COLUMNS:
-        raise RglmError(f"a spline can have at most {MAX_SPLINE_COLUMNS:,} knots, not {columns:.6g}.")
+    if columns > MAX_KNOTS:
+        raise RglmError(f"a spline can have at most {MAX_KNOTS:,} knots, not {columns:.6g}.")
     check_cells(rows, columns)
 
 
@@ -183,8 +184,8 @@ def _ns_columns(x: Vector, knots: Fixed, intercept: bool) -> Vector:
         basis[:, columns[1]] += rise
     first = 0 if intercept else 1
     combinations = np.linalg.qr(curvature[first:], mode="complete")[0][:, 2:]
-    # Unlike BLAS, einsum gives equal rows equal results.
-    return _numbered(np.einsum("ij,jk->ik", basis[:, first:], combinations))
+    # Few columns are mixed, and unlike BLAS a sparse product gives equal rows equal results.
+    return _numbered((scipy.sparse.csr_array(combinations.T) @ basis[:, first:].T).T)
 
 
 def _bs(

@@ -12,7 +12,7 @@ from rglm.base.contrasts import coding
 from rglm.base.factors import cut_breaks, cut_codes, cut_labels, encode, relevel
 from rglm.design.coding import Given, given_matrix, scheme_named
 from rglm.design.learner import Fixed, Function, Learner, Value, constant, known_levels
-from rglm.design.limits import MAX_COMBINATIONS, MAX_SEQUENCE
+from rglm.design.limits import MAX_COMBINATIONS, MAX_LEVELS, MAX_SEQUENCE
 from rglm.design.nodes import Scalar
 from rglm.design.summaries import DISTINCT, MOMENTS
 from rglm.design.vector import (
@@ -139,9 +139,10 @@ def _gl(
     n: int, k: int, length: int | None = None, labels: Fixed | None = None, ordered: bool = False
 ) -> Vector:
     length = n * k if length is None else length
-    check_level_count(n)
-    if min(n, k) < 1 or not 0 <= length <= MAX_SEQUENCE or (labels is not None and labels.size != n):
-        raise RglmError(f"it needs n levels, each k times, n labels, and at most {MAX_SEQUENCE:,} values.")
+    if not (1 <= n <= MAX_LEVELS and k >= 1 and 0 <= length <= MAX_SEQUENCE):
+        raise RglmError(f"it makes from 1 to {MAX_LEVELS:,} levels, and at most {MAX_SEQUENCE:,} values.")
+    if labels is not None and labels.size != n:
+        raise RglmError(f"there are {labels.size} labels for {n} levels.")
     names = [str(number + 1) for number in range(n)] if labels is None else _strings(labels)
     return coded("factor", np.arange(length) // min(k, length + 1) % n, names, ordered)
 
@@ -166,9 +167,8 @@ def _cut(
             raise RglmError("dates are cut only at given breaks and with given labels. Or use format().")
         breaks = as_time(breaks, x.vector)
     points = np.sort(breaks.numbers()[~breaks.missing()])
-    check_level_count(
-        int(min(points[0], MAX_SEQUENCE)) if len(points) == 1 and points[0] > 0 else len(points)
-    )
+    if (points[0] if len(points) == 1 else len(points)) > MAX_LEVELS:
+        raise RglmError(f"it can make at most {MAX_LEVELS:,} intervals.")
     if len(points) == 1:
         moments = learner.summarise(MOMENTS, x)
         points = cut_breaks(moments.low, moments.high, points[0])

@@ -130,7 +130,8 @@ def _seq(
         return numeric(
             steps * step + (1.0 if from_ is None else from_) if to is None else to - steps[::-1] * step
         )
-    start, end = (1.0, from_ or 1.0) if to is None else (1.0 if from_ is None else from_, to)
+    from_ = 1.0 if from_ is None else from_
+    start, end = (1.0, from_) if to is None else (from_, to)
     step = (1.0 if end >= start else -1.0) if by is None else by
     count = np.float64(end - start) / step if end != start else 0.0
     if count < 0:
@@ -231,7 +232,7 @@ def _lookup(table: Fixed, index: Vector) -> Vector:
 
 def _columns(x: Vector, j: Fixed) -> Vector:
     matrix = np.atleast_2d(x.numbers().T).T
-    chosen = match_labels(j, x.labels) if j.is_coded else positions_of(j, matrix.shape[1])
+    chosen = positions_of(j, matrix.shape[1])
     if (chosen < 0).any() or not len(chosen):
         raise RglmError("the matrix has no such column.")
     return numeric(matrix[:, chosen], tuple(x.labels[place] for place in chosen) if x.labels else ())
@@ -239,6 +240,10 @@ def _columns(x: Vector, j: Fixed) -> Vector:
 
 def subscript(learner: Learner, x: Value, i: Value | None = None, j: Value | None = None) -> Value:
     if j is not None:
+        named = learner.whole(j)
+        j = Value(numeric(match_labels(named, x.vector.labels) + 1.0)) if named.is_coded else j
+        if named.is_coded and not j.vector.data.all():
+            raise RglmError("the matrix has no such column.")
         x = learner.call(".columns", _columns, x, j)
     if i is None:
         return x
