@@ -45,7 +45,9 @@ __all__ = [
 
 def _member(model: Any, name: str, verb: str | None = None) -> Any:
     if not isinstance(model, Report) or not (hasattr(type(model), name) or name in vars(model)):
-        raise RglmError(f"{verb or name}() takes a fitted model that has it, not a {type(model).__name__}.")
+        raise RglmError(
+            f"{verb or name}() does not apply to this {type(model).__name__}. It takes a fitted model."
+        )
     return getattr(model, name)
 
 
@@ -180,13 +182,13 @@ def nobs(model: Any) -> int:
 
 
 def sigma(model: Any) -> float:
-    """The root of the mean residual deviance, as R's `sigma`.
+    """The residual standard error, or the root of the dispersion, as R's `sigma`.
 
     >>> from rglm import *
     >>> round(sigma(lm("dist ~ speed", data("cars"))), 2)
     15.38
     """
-    return float((deviance(model) / df_residual(model)) ** 0.5) if df_residual(model) else float("nan")
+    return float(_member(model, "dispersion", "sigma") ** 0.5)
 
 
 def logLik(model: Any) -> LogLik:
@@ -207,9 +209,7 @@ def _criteria(name: str, models: tuple[Any, ...], k: float | None) -> Any:
         return values[0]
     if len({each.nobs for each in found}) > 1:
         counts = ", ".join(str(each.nobs) for each in found)
-        warn(
-            f"The models have different numbers of rows ({counts}), so their {name}s do not compare."
-        )
+        warn(f"The models have different numbers of rows ({counts}), so their {name}s do not compare.")
     names = [name_of(model, f"model{number}") for number, model in enumerate(models, 1)]
     return RFrame({"df": [each.df for each in found], name: values}, index=names)
 

@@ -16,7 +16,7 @@ from rglm.classify.roc import ROC
 from rglm.core.control import Control
 from rglm.core.families import FamilyLike, as_family, binomial
 from rglm.core.family import Family
-from rglm.design.formula import Formula
+from rglm.design.formula import Formula, as_formula
 from rglm.design.specification import specify
 from rglm.models import prediction
 from rglm.models.arguments import as_control, as_start, echo, looks_like_family
@@ -27,7 +27,7 @@ from rglm.models.model_text import glm_text
 from rglm.models.observations import observe
 from rglm.models.prediction import Prediction
 from rglm.models.scoring import confusion_of, roc_of
-from rglm.support.arguments import match_arg
+from rglm.support.arguments import check_level, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
@@ -45,7 +45,7 @@ class GLM(Model):
 
     kind: ClassVar[Literal["glm", "lm", "negbin"]] = "glm"
     _function = "glm"
-    _own_arguments: ClassVar[tuple[str, ...]] = ("family", "start", "control", "method")
+    _own_arguments: ClassVar[tuple[str, ...]] = ("family", "start", "control", "method", "maxit", "epsilon")
 
     @property
     def aic(self) -> float:
@@ -146,6 +146,9 @@ class GLM(Model):
         se_fit: bool = False,
         dispersion: float | None = None,
         terms: str | Sequence[str] | None = None,
+        *,
+        interval: str = "none",
+        level: float = 0.95,
     ) -> Any: ...
     def predict(
         self,
@@ -154,13 +157,28 @@ class GLM(Model):
         se_fit: bool = False,
         dispersion: float | None = None,
         terms: str | Sequence[str] | None = None,
+        *,
+        interval: str = "none",
+        level: float = 0.95,
     ) -> Any:
-        """R's `predict.glm`: on the scale of the "link" or of the "response", or by "terms"."""
+        """R's `predict.glm`: on the scale of the "link" or of the "response", or by "terms".
+
+        `interval="confidence"`, which R ignores, gives Wald limits worked out on the scale of the link.
+        """
         scale = match_arg(type, ("link", "response", "terms"), "type")
+        has_limits = match_arg(interval, ("none", "confidence"), "interval") != "none"
+        if has_limits and (scale == "terms" or dispersion is not None):
+            raise RglmError('interval= cannot be combined with type="terms" or dispersion=. Use se_fit=True.')
         on, dispersion = prediction.Predictor(self, newdata), dispersion or self.dispersion
         if scale == "terms":
             return self._predict_terms(on, terms, dispersion if se_fit else None)
-        means = on.series(prediction.mean_recipe(self, scale == "response"))
+        if has_limits:
+            recipe = prediction.interval_recipe(
+                self, check_level(level), on_response_scale=scale == "response"
+            )
+            means = on.frame(recipe, ["fit", "lwr", "upr"])
+        else:
+            means = on.series(prediction.mean_recipe(self, scale == "response"))
         if not se_fit:
             return means
         errors = on.series(prediction.error_recipe(self, dispersion, scale == "response"))
@@ -197,7 +215,8 @@ class GLM(Model):
 
     def _changed_settings(self, changes: dict[str, Any]) -> Settings:
         family = as_family(changes.get("family", self.family))
-        control = as_control(changes.get("control", self.control))
+        limits = {name: changes.get(name) for name in ("maxit", "epsilon")}
+        control = as_control(changes.get("control", self.control), **limits)
         return Settings(family, control, _checked_method(changes.get("method", self.method), family))
 
 
@@ -242,6 +261,7 @@ def glm(
       (Intercept)       balance    studentYes
     -10.749495878   0.005738104  -0.714877620
     """
+    formula = as_formula(formula)
     given = {"data": data, "family": family}
     for value in data_and_family:
         name = "family" if looks_like_family(value) else "data"

@@ -111,7 +111,9 @@ class LM(Model):
         if interval == "none":
             fit = on.series(prediction.mean_recipe(self, False))
         else:
-            recipe = prediction.interval_recipe(self, check_level(level), interval == "prediction")
+            recipe = prediction.interval_recipe(
+                self, check_level(level), for_new_response=interval == "prediction"
+            )
             fit = on.frame(recipe, ["fit", "lwr", "upr"])
         if not se_fit:
             return fit

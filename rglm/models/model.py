@@ -25,6 +25,7 @@ from rglm.core.solve import solve
 from rglm.core.totals import Totals, has_free_scale, log_likelihood, null_deviance, totals_of
 from rglm.design.design import Design
 from rglm.design.formula import Formula
+from rglm.design.terms import Terms
 from rglm.inference.likelihood_value import LogLik
 from rglm.models import prediction
 from rglm.models.arguments import DESIGN_ARGUMENTS, Echo, as_start, echo
@@ -116,6 +117,7 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         self.formula = design.terms.formula
         self.settings, self.solution, self.figures = settings, solution, figures
         self._arguments, self._observations = arguments, observations
+        solution.coefficients.flags.writeable = False
 
     @classmethod
     def fit(
@@ -161,6 +163,18 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
     @property
     def df_null(self) -> int:
         return self.nobs() - self.design.terms.intercept
+
+    @property
+    def terms(self) -> Terms:
+        return self.design.terms
+
+    @property
+    def offset(self) -> pd.Series[float] | None:
+        return (
+            self._component(lambda block: np.asarray(block.outcome.offset))
+            if self.totals.has_offset
+            else None
+        )
 
     @property
     def xlevels(self) -> dict[str, list[str]]:

@@ -172,11 +172,14 @@ def error_recipe(model: Model, dispersion: float, on_response_scale: bool) -> Re
     return recipe
 
 
-def interval_recipe(model: Model, level: float, for_new_response: bool) -> Recipe:
-    """The fit with its lower and upper limits, for a linear model."""
-    dispersion = model.dispersion
+def interval_recipe(
+    model: Model, level: float, *, for_new_response: bool = False, on_response_scale: bool = False
+) -> Recipe:
+    """The fit with its lower and upper limits."""
+    family, dispersion, unclamped = model.family, model.dispersion, model.solution.unclamped
     means, errors = mean_recipe(model, False), error_recipe(model, dispersion, False)
-    quantile = scipy.special.stdtrit(model.df_residual, (1 + level) / 2)
+    share, is_fixed = (1 + level) / 2, family.dispersion is not None
+    quantile = scipy.special.ndtri(share) if is_fixed else scipy.special.stdtrit(model.df_residual, share)
 
     def recipe(layout: Layout) -> BlockFunction:
         mean_of, error_of = means(layout), errors(layout)
@@ -185,7 +188,12 @@ def interval_recipe(model: Model, level: float, for_new_response: bool) -> Recip
             mean, variance = mean_of(block), error_of(block) ** 2
             if for_new_response:
                 variance += dispersion / block.outcome.prior_weights()
-            return mean[:, None] + np.outer(quantile * np.sqrt(variance), [0, -1, 1])
+            found = mean[:, None] + np.outer(quantile * np.sqrt(variance), [0, -1, 1])
+            if on_response_scale:
+                found[:, 1:] = np.clip(found[:, 1:], *family.eta_range)
+                found = mean_and_slope(family, found, unclamped)[0]
+                found[:, 1:].sort(axis=1)  # some links fall
+            return found
 
         return limits
 

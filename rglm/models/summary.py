@@ -60,6 +60,11 @@ class Summary(FrozenReport):
         table, heads = self._table()
         return NamedMatrix(table, index=self._defined_names(), columns=heads)
 
+    @property
+    def coef(self) -> NamedMatrix:
+        """R's `summary(fit)$coef`, which is short for the coefficients."""
+        return self.coefficients
+
     @cached_property
     def aliased(self) -> NamedVector:
         """Which coefficients are not defined because of singularities."""

@@ -1,0 +1,91 @@
+"""A fit's promises beyond its numbers: it is immutable, self-contained, and clear about mistakes."""
+
+import gc
+import weakref
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rglm import AIC, RglmError, RglmWarning, binomial, coef, data, glm, lm, poisson, predict, summary, update
+
+
+@pytest.fixture
+def cars():
+    return data("mtcars")
+
+
+def test_changing_a_result_does_not_change_the_fit(cars):
+    fit = glm("am ~ wt", cars, weights="gear", offset="hp / 100")
+    names = "coefficients", "y", "prior_weights", "offset", "weights", "fitted_values", "infinite"
+    before = [getattr(fit, name).to_list() for name in names], repr(summary(fit))
+    for result in [*(getattr(fit, name) for name in names), summary(fit).cov_unscaled]:
+        result.iloc[:] = 7.0
+    assert ([getattr(fit, name).to_list() for name in names], repr(summary(fit))) == before
+    with pytest.raises(AttributeError, match="read-only"):
+        fit.deviance = 0
+
+
+def test_a_fit_holds_no_variable_of_its_caller(cars):
+    def fit_beside(bystander):
+        shift = 3
+        return glm("am ~ I(wt - shift)", cars), weakref.ref(bystander), shift
+
+    fit, bystander, _ = fit_beside(pd.DataFrame())
+    gc.collect()
+    assert bystander() is None
+    assert len(coef(update(fit, ". ~ . + hp"))) == 3
+
+
+def test_a_warning_points_at_the_caller_s_line(cars):
+    with pytest.warns(RglmWarning, match="Separation") as caught:
+        update(glm("am ~ wt", cars), ". ~ . + qsec")
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_the_call_echoes_the_caller_s_names(cars):
+    fit = glm("am ~ wt", binomial("probit"), cars, subset="hp > 60")
+    assert " ".join(repr(fit.call).split()) == (
+        'glm(formula = am ~ wt, family = binomial(link = "probit"), data = cars, subset = hp > 60)'
+    )
+    assert "subset" not in repr(update(fit, subset=None).call)
+
+
+def test_confusion_matrix_counts_grouped_trials():
+    d = {"dose": [1, 2, 3, 4], "dead": [1, 3, 7, 9], "alive": [9, 7, 3, 1]}
+    fit = glm("cbind(dead, alive) ~ dose", d)
+    assert fit.confusion_matrix().table.to_numpy().tolist() == [[16, 4], [4, 16]]
+    assert fit.confusion_matrix(d, threshold=0.8).table.to_numpy().tolist() == [[19, 11], [1, 9]]
+    # Of the 400 pairs of a dead and a living one, 3*9 + 7*16 + 9*19 are in order and 60 are tied.
+    assert fit.roc().auc == pytest.approx((310 + 30) / 400)
+
+
+def test_criteria_of_models_on_different_rows_warn():
+    air = data("airquality")
+    with pytest.warns(RglmWarning, match="116, 111"):
+        AIC(lm("Ozone ~ Wind", air), lm("Ozone ~ Solar.R", air))
+
+
+def test_model_matrix_keeps_every_bit():
+    d = {"y": [1, 0, 2, 5] * 5, "x": [0.3, *np.linspace(50, 51, 19)]}
+    assert lm("y ~ x", d).model_matrix()["x"].to_list() == d["x"]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda cars: glm(cars, "am ~ wt"), "formula must be a string"),
+        (lambda cars: glm("am ~ wt", cars, binomial, cars.gear), "name every other argument"),
+        (lambda cars: glm("am ~ wt", cars, start=[1]), "2 finite values"),
+        (lambda cars: glm("carb ~ wt", cars, poisson, method="firth"), "binomial"),
+        (lambda cars: glm("carb ~ wt", cars, poisson).confusion_matrix(), "binomial"),
+        (lambda cars: glm("am ~ wt", cars).confusion_matrix(threshold=50), "between 0 and 1"),
+        (lambda cars: glm("am ~ wt", cars).confusion_matrix(cars.assign(am=cars.am + 1)), "am must lie"),
+        (lambda cars: predict(glm("am ~ wt", cars), type="terms", terms="Wt"), "Did you mean 'wt'"),
+        (lambda cars: predict(glm("am ~ wt", cars), interval="prediction"), "confidence"),
+        (lambda cars: coef(cars), "fitted model"),
+    ],
+)
+def test_mistakes_are_named(cars, mistake, message):
+    with pytest.raises(RglmError, match=message):
+        mistake(cars)
