@@ -15,7 +15,7 @@ from rglm.design.coding import Contrast, as_contrast
 from rglm.design.evaluate import Evaluator, about
 from rglm.design.formula import Formula, as_formula
 from rglm.design.learner import Learner, Value
-from rglm.design.nodes import Name, Node, names_in
+from rglm.design.nodes import NULL, Name, Node, names_in
 from rglm.design.selection import Selection
 from rglm.design.syntax import parse_expression
 from rglm.design.table import Table, as_table, capture, is_partitioned, length, on_index
@@ -182,7 +182,7 @@ def _contrasts(choices: Any, terms: Terms) -> dict[str, Contrast]:
     return {terms.find(str(key), "contrasts="): as_contrast(choice) for key, choice in choices.items()}
 
 
-_BLANK = Specification(Formula(None, parse_expression("1")), _NO_DATA, None, {}, {}, "na.omit", {})
+_BLANK = Specification(Formula(None, NULL), _NO_DATA, None, {}, {}, "na.omit", {})
 
 
 def specify(

@@ -8,10 +8,10 @@
 
 `inputs` gives the kind of each column that is read: numeric, logical, text, factor, date, timestamp, zoned
 timestamp or "matrix of 3 columns". `variables` are the response and the predictors, in the formula's order.
-An expression is R text in which all that was learned is a constant, as in
-`.scale(x, 3.5, 1.25)`; it is null where new rows cannot supply the value. `labels` are levels, or the
-suffixes of a matrix's columns. A contrast is a name, such as "contr.sum", or else
-{"matrix": [[...]], "suffixes": [...]}.
+An expression is R text in which all that was learned is a constant, as in `.scale(x, 3.5, 1.25)`, so the
+functions whose names start with a dot belong to the format too. It is null where new rows cannot supply the
+value. `labels` are levels, or the suffixes of a matrix's columns. A contrast is a name, such as "contr.sum",
+or {"matrix": [[...]], "suffixes": [...]}.
 """
 
 from __future__ import annotations
