@@ -108,7 +108,7 @@ class _Solver:
 
     def __init__(self, rows: Rows, family: Family, basis: Basis, doubts_rank: bool) -> None:
         self.rows, self.basis, self.doubts_rank = rows, basis, doubts_rank
-        self.needs_qr = self.is_rough = self.was_rough = False
+        self.needs_qr = self.is_rough = self.was_rough = self.was_sound = False
         is_large = rows.n_rows * basis.size**2 > _ROUGH_FROM and basis.size > 8
         self.may_be_rough = is_large and not rows.layout.sizes and not family.is_linear
 
@@ -129,6 +129,8 @@ class _Solver:
         if not self.needs_qr:
             sums = sums if sums and sums.gram else self.sweep(point, gram=True)
             limit = _ROUGH_CONDITION if self.is_rough else condition_limit(self.rows, basis)
+            if self.was_sound and not self.is_rough and self.rows.n_rows * basis.size**2 > 1e9:
+                limit = 1e15  # the columns are sound, so weights are vanishing: no digit is worth a slow QR
             upper = cholesky(basis.gram(sums.gram or []), limit)
             if upper is None and self.is_rough:
                 self.may_be_rough = False
@@ -137,6 +139,7 @@ class _Solver:
                 raise RankInDoubt
             self.doubts_rank, self.was_rough = False, self.is_rough
             if upper is not None:
+                self.was_sound = True
                 return upper, solve_normal(upper, basis.gradient(sums.gradient))
         self.needs_qr = True
         both = qr(self.rows, basis, point.least_squares)
