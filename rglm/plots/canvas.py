@@ -41,13 +41,14 @@ def new_figure(width: float, height: float) -> Figure:
     return figure
 
 
-def axes_for(ax: Axes | None, width: float = 6.4, height: float = 4.4) -> Axes:
+def axes_for(ax: Any, width: float = 6.4, height: float = 4.4) -> Axes:
     """The caller's axes, or those of a new figure of this size in inches."""
     if ax is None:
         return new_figure(width, height).add_subplot()
     if not isinstance(ax, matplotlib("axes").Axes):
         raise RglmError(f"ax must be one matplotlib Axes, as from plt.subplots(), not a {type(ax).__name__}.")
-    return ax
+    given: Axes = ax
+    return given
 
 
 def shown_once(figure: Figure) -> Figure:
@@ -65,7 +66,7 @@ def _show_and_close(figure: Figure) -> None:
 
 def plain(text: object, width: int = 60, lines: int = 2) -> str:
     """A user's text as matplotlib must be given it to show just that, wrapped, and cut if it is too long."""
-    words = " ".join(str(text).split())
+    words = str(text).strip()
     wrapped, room = textwrap.wrap(words, width), width * lines
     # The middle goes: the names of a factor's columns differ at the end.
     while len(wrapped) > lines:
@@ -101,10 +102,10 @@ def name_categories(ax: Axes, names: list[str], room: int = 54) -> None:
     step = -(-len(names) // 25)
     shown = names[::step]
     width = room // len(shown)
-    if max(len(word) for name in shown for word in [*name.split(), ""]) <= width >= max(map(len, shown)) / 2:
-        ax.set_xticks(range(0, len(names), step), [plain(name, width, 3) for name in shown])
+    if width >= min(max(map(len, shown)), 12):
+        ax.set_xticks(range(0, len(names), step), [plain(name, max(width, 1), 4) for name in shown])
     else:
-        labels = [plain(name, 26, 1) for name in shown]
+        labels = [plain(name, 22, 1) for name in shown]
         ax.set_xticks(range(0, len(names), step), labels, rotation=40, ha="right", rotation_mode="anchor")
 
 

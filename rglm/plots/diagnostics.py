@@ -112,7 +112,11 @@ class _Panels:
         if not (n := len(known)):
             return
         # R's `ppoints`.
-        shift, x, order = 3 / 8 if n <= 10 else 1 / 2, np.full(len(y), np.nan), known[np.argsort(y[known])]
+        shift, x, order = (
+            3 / 8 if n <= 10 else 1 / 2,
+            np.full(len(y), np.nan),
+            known[np.argsort(y[known], kind="stable")],
+        )
         x[order] = self._quantile((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
         draw_points(ax, x, y)
         ax.margins(y=0.08)
@@ -151,6 +155,8 @@ class _Panels:
             x = self.hat
             self._scatter(ax, x, self.pearson)
             _start_at_zero(ax)
+            ax.locator_params("x", nbins=5)
+            ax.ticklabel_format(axis="x", scilimits=(-4, 4))
             self._cook_contours(ax)
         ax.axhline(0, **GUIDE)
         self._label(ax, x, self.pearson, self.cook)
@@ -181,7 +187,9 @@ class _Panels:
         hats = [hat for hat in ticks(0, right / (1 + right)) if 0 <= hat <= right / (1 + right)]
         ax.set_xticks([hat / (1 - hat) for hat in hats], [f"{hat:g}" for hat in hats])
         if np.isfinite(self.cook).any():
-            for size in ticks(0, np.nanmax(abs(self.pearson)) or 1)[1:]:
+            # Steeper lines would crowd each other's labels.
+            steepest = min(np.nanmax(abs(self.pearson)), np.sqrt(4 * self.rank * top / right))
+            for size in ticks(0, steepest or 1)[1:]:
                 slope = size**2 / self.rank
                 end = min(right, top / slope)
                 ax.plot([0, end], [0, end * slope], **_CONTOUR)

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import scipy
 
+from rglm.core.block import Block
 from rglm.design.design import plain_name
-from rglm.design.vector import SECONDS_A_DAY, some
+from rglm.design.nodes import names_in
+from rglm.design.vector import some
 from rglm.inference.access import rows_in_memory
 from rglm.inference.protocols import Estimates, Fit
 from rglm.inference.requirements import as_fit
 from rglm.plots import canvas
-from rglm.plots.canvas import COLOURS, DASHES, MARKERS, plain
-from rglm.plots.marks import draw_points
+from rglm.plots.canvas import COLOURS, plain
+from rglm.plots.groups import Group, draw_curves, draw_levels, emptier_corner
 from rglm.plots.predictors import CURVE_POINTS, Predictor
 from rglm.support.arguments import check_level, did_you_mean
 from rglm.support.arrays import Floats
@@ -28,18 +30,6 @@ if TYPE_CHECKING:
 __all__ = ["plot_fit"]
 
 _MOST_STATED = 8
-
-
-class _Group(NamedTuple):
-    """The rows and the fitted curve of one value of `by`."""
-
-    label: str | None
-    x: Floats
-    y: Floats
-    weights: Floats
-    mean: Floats
-    lower: Floats
-    upper: Floats
 
 
 def plot_fit(
@@ -80,20 +70,29 @@ def plot_fit(
     grid = _grid(along, at)
     columns = {each.name: each.column(np.array([value])).repeat(len(grid)) for each, value in values.items()}
     columns[x] = along.column(grid)
+    scaling = ""
+    if points and (offset := _held_offset(model, values, frame)) is not None:
+        y = y * np.exp(offset - observations.series(_offsets, pad=False).to_numpy()[used])
+        scaling = "The rows are scaled to that offset."
     places = _places_among(along.values, grid) if along.levels else along.values
     groups = []
     for label, own, rows in _split(across, at, len(grid)):
         curve = _band(model, pd.DataFrame(columns | own), level)
-        groups.append(_Group(label, places[rows], y[rows], weights[rows], *curve))
+        groups.append(Group(label, places[rows], y[rows], weights[rows], *curve))
 
     ax = canvas.axes_for(ax)
-    draw = _draw_levels if along.levels else _draw_curves
+    draw = draw_levels if along.levels else draw_curves
     note = draw(ax, along, grid, groups, points, model.family.is_binomial and model.totals.is_binary)
     canvas.name_axes(ax, x, response_title(model))
     if by is not None:
-        ax.legend(title=plain(by, 24), loc=_emptier_corner(groups, ax), fontsize="small", framealpha=0.9)
+        ax.legend(title=plain(by, 24), loc=emptier_corner(groups, ax), fontsize="small", framealpha=0.9)
     doubt = "Separation: the limits do not hold." * (model.solution.infinite is not None)
-    canvas.caption(ax, f"{canvas.percent(level)} confidence {note} {_statement(values)} {doubt}")
+    canvas.caption(
+        ax,
+        " ".join(
+            filter(None, [f"{canvas.percent(level)} confidence {note}", _statement(values), scaling, doubt])
+        ),
+    )
     return ax
 
 
@@ -122,7 +121,7 @@ def _checked_names(inputs: tuple[str, ...], x: str | None, by: str | None, at: M
             given = f"'{name}'" if isinstance(name, str) else f"a {type(name).__name__}"
             raise RglmError(
                 f"x, by and at name the columns that the model reads ({some(inputs, 8)}), not {given}."
-                + did_you_mean(given, inputs)
+                + did_you_mean(given.strip("'"), inputs)
             )
     if x == by:
         raise RglmError(f"x and by are both '{x}'. Give another column as by, or none.")
@@ -138,6 +137,22 @@ def _held_value(predictor: Predictor, at: Mapping[str, Any]) -> float:
             f"at gives {predictor.name} several values. For a curve each, add by='{predictor.name}'."
         )
     return float(value)
+
+
+def _offsets(block: Block) -> Floats:
+    assert block.outcome.offset is not None
+    return block.outcome.offset
+
+
+def _held_offset(model: Fit, values: dict[Predictor, float], frame: pd.DataFrame) -> float | None:
+    """The offset along the curves of a rate model. Counts compare with those only at the same exposure."""
+    design, held = model.design, {each.name: each.column(np.array([value])) for each, value in values.items()}
+    read = {name for node in design.offsets if node is not None for name in names_in(node)}
+    if model.family.link != "log" or model.family.is_binomial or not read or not read <= held.keys():
+        return None
+    row = frame.iloc[:1].reset_index(drop=True)
+    offset = design.apply({**row, **{name: pd.Series(held[name]) for name in read}}).offset
+    return None if offset is None else float(offset[0])
 
 
 def _statement(values: dict[Predictor, float]) -> str:
@@ -201,95 +216,3 @@ def _band(model: Any, newdata: pd.DataFrame, level: float) -> tuple[Floats, Floa
             low, high = np.where(eta > 0, 0.0, -np.inf), np.where(eta > 0, np.inf, -1e-300)
         one, other = (family.linkinv(np.clip(eta + side * quantile * error, low, high)) for side in (-1, 1))
         return family.linkinv(eta), np.minimum(one, other), np.maximum(one, other)
-
-
-def _within_view(ax: Axes, groups: list[_Group]) -> list[_Group]:
-    """Call this once the means and rows are drawn. A limit that dwarfs them runs off the plot."""
-    bottom, top = ax.get_ylim()
-    reach = 3 * max(top - bottom, min(abs(bottom), abs(top)))
-    limits = np.concatenate([limit for group in groups for limit in (group.lower, group.upper)])
-    if ((limits < bottom - reach) | (limits > top + reach)).any():
-        shown = np.append(limits[(bottom - reach <= limits) & (limits <= top + reach)], [bottom, top])
-        ax.set_ylim(shown.min(), shown.max())
-    ends = bottom - 2 * reach, top + 2 * reach
-    return [group._replace(lower=group.lower.clip(*ends), upper=group.upper.clip(*ends)) for group in groups]
-
-
-def _draw_curves(
-    ax: Axes, along: Predictor, grid: Floats, groups: list[_Group], points: bool, is_binary: bool
-) -> str:
-    is_time, total = along.vector.kind != "numeric", len(along.values)
-    dates = canvas.matplotlib("dates")
-    origin = dates.date2num(np.datetime64(0, "s")) if is_time else 0
-    unit = SECONDS_A_DAY if along.vector.kind == "timestamp" else 1
-    for number, group in enumerate(groups):
-        colour, label = COLOURS[number], None if group.label is None else plain(group.label or " ", 24)
-        style: dict[str, Any] = {"color": colour, "linestyle": DASHES[number], "label": label, "gid": "mean"}
-        ax.plot(origin + grid / unit, group.mean, linewidth=2, zorder=3, **style)
-        if points:
-            inside = (grid[0] <= group.x) & (group.x <= grid[-1])
-            x, y = origin + group.x[inside] / unit, group.y[inside]
-            if is_binary:
-                # Each group has its own rug, just beyond 0 and 1.
-                draw_points(ax, x, y + (2 * y - 1) * 0.035 * (number + 1), colour, "|", total)
-            else:
-                draw_points(ax, x, y, colour, MARKERS[number], total)
-                if total > 500:
-                    ax.lines[-1].set_path_effects(_outline())
-    if is_binary and points:
-        ax.set_yticks(np.linspace(0, 1, 6))
-    for group, colour in zip(_within_view(ax, groups), COLOURS, strict=False):
-        band: dict[str, Any] = {"color": colour, "alpha": 0.2, "linewidth": 0, "zorder": 2, "gid": "limits"}
-        ax.fill_between(origin + grid / unit, group.lower, group.upper, **band)
-    if is_time:
-        locator = dates.AutoDateLocator(along.vector.zone, minticks=3, maxticks=8)
-        ax.xaxis.set(
-            major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator, along.vector.zone)
-        )
-    return "band." if len(groups) == 1 else "bands."
-
-
-def _outline() -> list[Any]:
-    """A pale edge, by which a mark stands out from a cloud of its own colour."""
-    return [canvas.matplotlib("patheffects").withStroke(linewidth=4.5, foreground="white")]
-
-
-def _draw_levels(
-    ax: Axes, along: Predictor, grid: Floats, groups: list[_Group], points: bool, is_binary: bool
-) -> str:
-    width, total = 0.7 / len(groups), len(along.values)
-    shifts, places = width * (np.arange(len(groups)) - (len(groups) - 1) / 2), np.arange(len(grid))
-    for number, (group, shift) in enumerate(zip(groups, shifts, strict=True)):
-        colour, marker = COLOURS[number], MARKERS[number]
-        label = None if group.label is None else plain(group.label or " ", 24)
-        style: dict[str, Any] = {"color": colour, "marker": marker, "linestyle": "", "zorder": 4}
-        ax.plot(places + shift, group.mean, markersize=8, mec="white", label=label, gid="mean", **style)
-        if points and is_binary:
-            ax.plot(
-                places + shift - width / 5, _shares(group, len(grid)), mfc="none", gid="observed", **style
-            )
-        elif points:
-            # The rows stand beside the interval, spread evenly by the golden ratio.
-            jitter = np.arange(len(group.x)) * 0.6180339887 % 1
-            draw_points(ax, group.x + shift - width * (0.12 + 0.25 * jitter), group.y, colour, marker, total)
-    for group, shift, colour in zip(_within_view(ax, groups), shifts, COLOURS, strict=False):
-        ax.vlines(places + shift, group.lower, group.upper, color=colour, linewidth=2, zorder=3, gid="limits")
-    ax.set_xlim(-0.6, len(grid) - 0.4)
-    canvas.name_categories(ax, [along.text(value) for value in grid])
-    return "intervals." + " Hollow marks are the observed proportions." * (points and is_binary)
-
-
-def _shares(group: _Group, size: int) -> Floats:
-    known = ~np.isnan(group.x)
-    places, weights = group.x[known].astype(int), group.weights[known]
-    with np.errstate(all="ignore"):
-        return np.bincount(places, weights * group.y[known], size) / np.bincount(places, weights, size)
-
-
-def _emptier_corner(groups: list[_Group], ax: Axes) -> Any:
-    """matplotlib's own search for a legend's place is slow when there are many points."""
-    if sum(len(np.asarray(each.get_offsets())) for each in ax.collections) < 3000:
-        return "best"
-    rises = sum(group.mean[-1] - group.mean[0] for group in groups) > 0
-    is_rug = any(len(np.unique(np.asarray(each.get_offsets())[:, 1])) == 2 for each in ax.collections)
-    return f"{'center' if is_rug else 'upper'} {'left' if rises else 'right'}"

@@ -20,7 +20,7 @@ _CURVE_CELLS = 2000
 def cells_of(values: Floats, count: int) -> Ints:
     """In which of `count` equal parts of their range finite values lie."""
     low = values.min()
-    return ((values - low) / ((values.max() - low) or 1) * (count - 0.001)).astype(np.intp)
+    return np.asarray((values - low) / ((values.max() - low) or 1) * (count - 0.001), dtype=np.intp)
 
 
 def _one_to_a_cell(x: Floats, y: Floats, columns: int) -> tuple[Ints, Floats]:
@@ -44,7 +44,7 @@ def draw_points(
     size = 22 if total <= 200 else 8
     style: dict[str, Any] = {"marker": marker, "s": size, "linewidths": 0, "gid": "rows"}
     if marker == "|":
-        style |= {"s": 30, "linewidths": 0.9}
+        style |= {"s": 36, "linewidths": 1.8 if total <= 200 else 0.9}
     if total <= MOST_MARKS or not len(x):
         ax.scatter(x, y, color=colour, alpha=0.7 if total <= 200 else 0.4, **style)
         return
@@ -81,17 +81,18 @@ def draw_stems(ax: Axes, x: Floats, y: Floats) -> None:
 
 
 def label_points(ax: Axes, x: Floats, y: Floats, labels: list[str]) -> None:
-    """Text beside points, towards the middle of the plot, moved down where it would cover earlier text."""
+    """Text beside points, towards the middle of the plot, moved down where it would cover another of them."""
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     across, up = (x - left) / (right - left), (y - bottom) / (top - bottom)
     # Sizes in points. The layout is not final yet, so they are estimates.
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     taken: list[tuple[float, float, float]] = []
     for at in np.argsort(-up, kind="stable"):
         side = -1 if across[at] > 0.5 else 1
         start, end = sorted(across[at] * width + np.array([-3, 5 + 5 * len(labels[at])]) * side)
         level = own_level = up[at] * height
-        for other_start, other_end, other_level in sorted(taken, key=lambda box: -box[2]):
+        points = [(a - 2, a + 2, u) for a, u in np.delete([across * width, up * height], at, axis=1).T]
+        for other_start, other_end, other_level in sorted(taken + points, key=lambda box: -box[2]):
             if start < other_end and other_start < end and abs(level - other_level) < 9.9:
                 level = other_level - 10
         taken.append((start, end, level))
