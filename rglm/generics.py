@@ -268,7 +268,7 @@ def model_matrix(model: Any, data: Any = None, *, contrasts: Any = None) -> pd.D
     [2,]           1 2.5  1
     """
     if isinstance(model, str | Formula):
-        built = build(specify(model, data, contrasts=contrasts))
+        built = build(specify(model, data, contrasts=contrasts), keep_unused_levels=True)
         matrix, index, design = built.matrix, built.selection.index, built.design
     elif contrasts is not None:
         raise RglmError("A fitted model has its own contrasts. Give its formula to choose others.")

@@ -29,7 +29,9 @@ def _from_other_library(values: Any) -> Any:
         )
     exact = values.dtype.is_integer() and values.null_count()
     column = pd.array(values.to_list(), dtype="Int64") if exact else values.to_numpy()
-    return pd.Series(column, name=values.name or None)
+    series = pd.Series(column, name=values.name or None)
+    zone = getattr(values.dtype, "time_zone", None)
+    return series.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else series
 
 
 def as_series(values: Any, argument: str = "x") -> pd.Series:
