@@ -144,6 +144,27 @@ def test_the_file_holds_no_rows(path):
     assert sum(repr(float(value)) in large for value in values) <= 4
 
 
+@pytest.mark.parametrize(
+    ("formula", "weights"),
+    [
+        ("mpg ~ findInterval(wt, sort(drat))", None),
+        ("mpg ~ match(wt, w)", None),
+        ("mpg ~ 1", "match(wt, wt)"),
+    ],
+)
+def test_a_term_that_keeps_a_whole_column_is_refused(formula, weights, path):
+    w = CARS.wt.to_numpy()  # noqa: F841
+    with pytest.raises(RglmError, match="32 values of the data"):
+        lm(formula, CARS, weights=weights).save(path)
+    assert not path.exists()
+
+
+def test_long_constants_that_are_not_rows_are_saved(path):
+    chosen = list(range(100, 200))  # noqa: F841
+    fit = lm("mpg ~ I(hp %in% chosen) + cut(qsec, quantile(qsec, 0:11 / 11), include.lowest = TRUE)", CARS)
+    np.testing.assert_array_equal(predict(reloaded(fit, path), CARS), predict(fit, CARS))
+
+
 def test_residuals_that_a_summary_lists_one_by_one_are_not_saved(path):
     fit = lm("mpg ~ wt", CARS.head(5))
     before, after = repr(summary(fit)), repr(summary(reloaded(fit, path)))

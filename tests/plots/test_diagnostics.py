@@ -60,12 +60,11 @@ def test_thinning_keeps_the_extremes_and_every_lone_point():
     rows, shown = np.column_stack([fitted(fit), residuals(fit)]), xy(first, "rows")
     assert len(shown) < 10_000
     assert_allclose([shown.min(axis=0), shown.max(axis=0)], [rows.min(axis=0), rows.max(axis=0)])
+    cell = np.ptp(rows, axis=0) / 199
     for row in rows[np.argsort(-abs(rows[:, 1]))[:300]]:
-        assert (abs(shown - row) <= np.ptp(rows, axis=0) / 199).all(axis=1).any()
-    stems = xy(fourth, "rows")[:, 1]
-    assert_allclose(
-        stems[stems[:, 1].argmax()], [cooks_distance(fit).idxmax() + 1, cooks_distance(fit).max()]
-    )
+        assert (abs(shown - row) <= cell).all(axis=1).any()
+    stems, cook = xy(fourth, "rows")[:, 1], cooks_distance(fit)
+    assert_allclose(stems[stems[:, 1].argmax()], [cook.idxmax() + 1, cook.max()])
 
 
 @pytest.mark.parametrize(

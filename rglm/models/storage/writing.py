@@ -14,6 +14,7 @@ from rglm.core.solution import Solution
 from rglm.core.totals import Totals
 from rglm.models.storage.family import write_family
 from rglm.models.storage.fields import FORMAT, VERSION, number, numbers, packed, upper_triangle
+from rglm.models.storage.privacy import refuse_rows
 from rglm.support.conditions import RglmError
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     target = given.resolve()
     if target.exists() and not target.is_file():
         raise RglmError(f'{given} is a folder or a device. Give a file name such as "model.json".')
+    if (observations := model._observations) is not None:
+        refuse_rows(model.design, observations.specification, observations.rows.n_rows)
     document = _document(model)
     try:
         _replace(target, document)
