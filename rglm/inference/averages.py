@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rglm.core.family import Family
+from rglm.core.likelihood import mean_and_slope
 from rglm.core.matrix import ModelMatrix
-from rglm.inference.scenarios import Predictors, Scenarios
+from rglm.inference.scenarios import Scenarios
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
@@ -48,18 +50,16 @@ class Averager:
     ) -> None:
         self.scenarios, self._coefficients, self._family = scenarios, np.nan_to_num(coefficients), family
         self._codes, self.groups = group_rows(keys)
-        self.weights = np.bincount(self._codes, weights)
+        self.weights = np.asarray(np.bincount(self._codes, weights), dtype=float)
         if not self.weights.all():
             raise RglmError("wts is zero throughout a group, so that group has no average.")
         self._shares = weights / self.weights[self._codes]
         self._observed: tuple[ModelMatrix, Any, Any] | None = None
 
-    def _curve(self, rows: Predictors) -> tuple[Floats, Any, Any]:
-        eta = rows.predictor(self._coefficients)
-        return (eta, 1.0, 0.0) if self._family is None else self._family.calculus.mean(eta)
-
     def _sums(self, shares: Floats, column: Floats) -> Any:
-        return shares @ column if len(self.groups) == 1 else np.bincount(self._codes, shares * column)
+        if len(self.groups) == 1:  # BLAS would add in an order that depends on its threads
+            return np.einsum("i,i", shares, column)
+        return np.bincount(self._codes, shares * column)
 
     def _mean(self, values: Floats) -> Floats:
         return np.atleast_1d(self._sums(self._shares, values))
@@ -74,23 +74,28 @@ class Averager:
             means[:, position] = self._sums(shares, values)
         for positions, codes, coding, multiplier in matrix.coded:
             size, own = coding.shape[0], shares if multiplier is None else shares * multiplier
-            cells = np.bincount(self._codes * size + codes, own, count * size)
+            cells = np.bincount(codes if count == 1 else self._codes * size + codes, own, count * size)
             means[:, positions] = cells.reshape(count, size) @ coding
         return means
 
     def prediction(self, values: dict[str, Any]) -> Average:
         """With each of these columns set to one value."""
         rows = self.scenarios.at(values)
-        mean, slope, _ = self._curve(rows)
+        eta = rows.predictor(self._coefficients)
+        mean, slope = (
+            (eta, 1.0) if self._family is None else mean_and_slope(self._family, eta, unclamped=True)
+        )
         return Average(self._mean(mean), self._mean_rows(rows.matrix, slope))
 
     def slope(self, name: str) -> Average:
         if self._observed is None:
             rows = self.scenarios.at({})
-            self._observed = (rows.matrix, *self._curve(rows)[1:])
+            eta = rows.predictor(self._coefficients)
+            rates = (1.0, 0.0) if self._family is None else self._family.calculus.mean(eta)[1:]
+            self._observed = (rows.matrix, *rates)
         matrix, slope, bend = self._observed
         pieces = list(self.scenarios.derivatives(name))
-        rate = np.sum([piece.predictor(self._coefficients) for piece in pieces], axis=0)
+        rate = reduce(np.add, (piece.predictor(self._coefficients) for piece in pieces))
         gradient = self._mean_rows(matrix, bend * rate)
         for piece in pieces:
             gradient += self._mean_rows(piece.matrix, slope)

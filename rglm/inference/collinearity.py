@@ -28,7 +28,7 @@ def vif(model: Estimates) -> NamedVector | NamedMatrix:
     >>> from rglm import *
     >>> vif(lm("mpg ~ wt + hp + qsec", data("mtcars")))
           wt       hp     qsec
-    2.530443 4.921958 2.873804
+    2.530443 4.921956 2.873804
     """
     as_fit(model, "vif")
     terms, coefficients = model.design.terms, model.coefficients

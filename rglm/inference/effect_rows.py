@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from rglm.base.factors import encode
 from rglm.base.vectors import as_floats, as_series, label_of, line_up
+from rglm.core.block import Block
 from rglm.design.nodes import Call, Name
 from rglm.design.vector import as_text, some
 from rglm.inference.access import as_frame, fitted_column, has_rows_in_memory, rows_in_memory
@@ -16,7 +18,7 @@ from rglm.inference.averages import group_rows
 from rglm.inference.protocols import Fit
 from rglm.inference.scenarios import Scenarios
 from rglm.support.arguments import did_you_mean, match_arg
-from rglm.support.arrays import Floats
+from rglm.support.arrays import Bools, Floats
 from rglm.support.conditions import RglmError, warn
 
 _WAY_OUT = "Give newdata, such as a sample of the rows."
@@ -31,13 +33,14 @@ class EffectRows:
     """The fitted rows, new ones, or one typical row. `known` shows which values each column takes."""
 
     def __init__(self, model: Fit, newdata: Any, verb: str) -> None:
-        self.model, self._complete = model, None
+        self.model = model
+        self._complete: Bools | None = None
         self.is_own = newdata is None
         offset = None
         if self.is_own or isinstance(newdata, str):
             self.frame = self.known = rows_in_memory(model, verb, _WAY_OUT).variables()
             if self.is_own and None in model.design.offsets:
-                offset = model.observations.series(_offsets, pad=False).to_numpy()
+                offset = self._of_blocks(lambda block: block.outcome.offset)
             self.scenarios = Scenarios(model.design, self.frame, offset)
             if self.is_own:
                 return
@@ -46,6 +49,9 @@ class EffectRows:
         self.frame = self._complete_rows()
         self.known = model.observations.variables() if has_rows_in_memory(model) else self.frame
         self.scenarios = Scenarios(model.design, self.frame)
+
+    def _of_blocks(self, function: Callable[[Block], Any]) -> Floats:
+        return np.asarray(self.model.observations.series(function, pad=False))
 
     def _complete_rows(self) -> pd.DataFrame:
         self._complete = self.model.design.apply(self._given).complete
@@ -88,9 +94,7 @@ class EffectRows:
         if wts is not True:
             weights = as_floats(self.column(wts, "wts"), "wts")
         elif self.is_own:
-            weights = self.model.observations.series(
-                lambda block: block.outcome.prior_weights(), pad=False
-            ).to_numpy()
+            weights = self._of_blocks(lambda block: block.outcome.prior_weights())
         else:
             raise RglmError(
                 'wts=True takes the weights of the fitted rows. With newdata, name a column: wts="w".'
@@ -101,9 +105,10 @@ class EffectRows:
 
     def is_discrete(self, name: str) -> bool:
         """Whether the column is compared between levels. A number that is only 0 or 1 is."""
-        kind = self.model.design.kinds[name]
-        if kind != "numeric" or not self.scenarios.has_slope(name):
-            return True
+        is_numeric = self.model.design.kinds[name] == "numeric"
+        return not (is_numeric and self.scenarios.has_slope(name)) or self._is_binary(name)
+
+    def _is_binary(self, name: str) -> bool:
         values = as_floats(self.known[name], name)
         return bool(values.min() == 0 and values.max() == 1 and (values % 1 == 0).all())
 
@@ -124,10 +129,10 @@ class EffectRows:
             codes, labels = encode(self.known[name])
             used = self._learned_labels(name) or [labels[code] for code in np.unique(codes[codes >= 0])]
             return [Level(label, label) for label in used]
-        if self.scenarios.has_slope(name):
-            return [Level("0", 0.0), Level("1", 1.0)]
         if self.known is self.frame and not self.is_own and (learned := self._learned_labels(name)):
             return [Level(label, float(label)) for label in learned]
+        if self._is_binary(name):
+            return [Level("0", 0.0), Level("1", 1.0)]
         return self._pieces(name, as_series(np.unique(as_floats(self.known[name].dropna(), name))))
 
     def _pieces(self, name: str, values: pd.Series[float]) -> list[Level]:
@@ -152,7 +157,3 @@ class EffectRows:
                     f"({some(inputs)}).{did_you_mean(name, inputs)}"
                 )
         return names
-
-
-def _offsets(block: Any) -> Floats:
-    return np.asarray(block.outcome.offset)

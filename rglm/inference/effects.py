@@ -155,8 +155,8 @@ def avg_slopes(
     >>> from rglm import *
     >>> avg_slopes(glm("low ~ lwt + smoke", data("birthwt")))[["term", "contrast", "estimate"]]
        term contrast     estimate
-    0   lwt    dY/dX -0.002708519
-    1 smoke    1 - 0  0.141914937
+    0   lwt    dY/dX -0.002708074
+    1 smoke    1 - 0  0.143145431
     """
     as_fit(model, "avg_slopes")
     scale, level = match_arg(type, ("response", "link"), "type"), check_level(conf_level, "conf_level")

@@ -60,11 +60,8 @@ class Influence:
         """The leverage, the deviance residual over 1 less the leverage, and sigma without the row."""
         hat, residuals = self.hat(block), self.values.deviance_residuals(block)
         predictive = np.where(hat < 1, residuals / (1 - hat), 0.0)
-        spare = self.df - 1 if self.df > 1 else nan
+        spare = np.where(block.outcome.prior_weights() > 0, self.df - 1 or nan, self.df)
         return hat, predictive, np.sqrt((self.deviance - predictive * residuals) / spare)
-
-    def sigma(self, block: Block) -> Floats:
-        return self.left_out(block)[2]
 
     def standardised(self, block: Block, kind: str) -> Floats:
         rest = 1 - self.hat(block)

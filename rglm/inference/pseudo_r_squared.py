@@ -15,6 +15,7 @@ from rglm.design.formula import Formula
 from rglm.inference.likelihood_value import LogLik
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit, require_likelihood
+from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 from rglm.text.layout import matrix_text
 from rglm.text.markup import Block, labelled_grid
@@ -70,12 +71,12 @@ class _Comparison(NamedTuple):
     def statistic(self) -> float:
         return 2 * (self.model - self.null)
 
-    def measures(self) -> list[float]:
+    def measures(self) -> Floats:
         """McFadden's, Cox and Snell's, and Nagelkerke's."""
         count, null = self.model.nobs, np.float64(self.null)
         with np.errstate(all="ignore"):
             cox_snell = -np.expm1(-self.statistic / count)
-            return [1 - self.model / null, cox_snell, cox_snell / -np.expm1(2 * null / count)]
+            return np.array([1 - self.model / null, cox_snell, cox_snell / -np.expm1(2 * null / count)])
 
 
 def pR2(model: Fit) -> NamedVector:
@@ -86,7 +87,7 @@ def pR2(model: Fit) -> NamedVector:
     >>> from rglm import *
     >>> pR2(glm("am ~ wt", data("mtcars")))
             llh     llhNull          G2    McFadden        r2ML        r2CU
-     -9.5880424 -21.6148666  24.0536485   0.5564145   0.5284251   0.7131226
+     -9.5880424 -21.6148666  24.0536485   0.5564145   0.5284247   0.7131233
     """
     both = _Comparison(_likelihood(model, "pR2"), _null_likelihood(model))
     names = ["llh", "llhNull", "G2", "McFadden", "r2ML", "r2CU"]
@@ -128,7 +129,9 @@ class PseudoRSquared(FrozenReport):
 
     def blocks(self) -> list[Block]:
         grids = [
-            labelled_grid([format_numbers(table[name]) for name in table], list(table.index), list(table))
+            labelled_grid(
+                [format_numbers(table[name]) for name in table], list(table.index), list(table.columns)
+            )
             for table in (self.Pseudo_R_squared_for_model_vs_null, self.Likelihood_ratio_test)
         ]
         return ["\n".join(f"{role} {text}" for role, text in self.Models[""].items()), *grids]

@@ -103,15 +103,15 @@ def vcovHC(model: Fit, type: str = "HC3") -> NamedMatrix:
 
 
 def _cluster_columns(observations: RowsInMemory, cluster: Any) -> list[tuple[str, pd.Series[Any]]]:
-    if isinstance(cluster, Formula) or (isinstance(cluster, str) and cluster.lstrip().startswith("~")):
+    table = observations.specification.table
+    if isinstance(cluster, Formula) or (isinstance(cluster, str) and "~" in cluster and cluster not in table):
         terms = terms_of(cluster)
         if terms.response is not None or not terms.predictors:
             raise RglmError('A formula for cluster names its columns on the right, as in "~ firm + year".')
         return [(terms.names[n], observations.evaluate(terms.names[n])) for n in terms.predictors]
-    if isinstance(cluster, list | tuple) and 0 < len(cluster) <= _MAX_DIMENSIONS:
-        table = observations.specification.table
-        if all(np.ndim(each) or (isinstance(each, str) and each in table) for each in cluster):
-            cluster = {each if isinstance(each, str) else n: each for n, each in enumerate(cluster, 1)}
+    is_short_list = isinstance(cluster, list | tuple) and 0 < len(cluster) <= _MAX_DIMENSIONS
+    if is_short_list and all(np.ndim(each) or (isinstance(each, str) and each in table) for each in cluster):
+        cluster = {each if isinstance(each, str) else n: each for n, each in enumerate(cluster, 1)}
     if isinstance(cluster, np.ndarray) and cluster.ndim == 2:
         cluster = dict(enumerate(cluster.T, 1))
     named = columns_of(cluster)
@@ -127,7 +127,7 @@ def _cluster_codes(observations: RowsInMemory, cluster: Any, used: Ints) -> list
     columns = _cluster_columns(observations, cluster)
     if not 0 < len(columns) <= _MAX_DIMENSIONS:
         raise RglmError(f"cluster takes from 1 to {_MAX_DIMENSIONS} columns, not {len(columns)}.")
-    ways = []
+    ways: list[Ints] = []
     for name, column in columns:
         codes, found = pd.factorize(column.iloc[used])
         if missing := int((codes < 0).sum()):
@@ -173,7 +173,7 @@ class _ClusterScores:
 
     def plain(self, codes: Ints, count: int) -> Floats:
         """The sum over clusters of the outer product of the shift that each gives the coefficients."""
-        dense = np.column_stack([np.bincount(codes, column * self.scores) for column in self.block.dense])
+        dense = np.array([np.bincount(codes, column * self.scores) for column in self.block.dense]).T
         if not self.block.factors:
             shifts = dense @ self.shifts
             return shifts.T @ shifts

@@ -14,7 +14,7 @@ from rglm.design.nodes import Argument, Call, Chain, Name, Node, Unary, children
 from rglm.design.replay import Replay
 from rglm.design.table import Table
 from rglm.design.variable import Variable
-from rglm.design.vector import Vector, from_column, missing_rows
+from rglm.design.vector import Vector, from_column
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
@@ -89,7 +89,7 @@ class Scenarios:
             if variable.expression is None:
                 raise RglmError(
                     f"Effects need every variable to come row by row from columns, and {self._label(number)} "
-                    'does not. Fit again with bare names: "y ~ x" with data=d, not "d$y ~ d$x".'
+                    'does not. Make it a column, and fit again with bare names: "y ~ x", not "d$y ~ d$x".'
                 )
             self.expressions[number] = variable.expression
         replay = self._replay(self.columns)
@@ -113,14 +113,20 @@ class Scenarios:
 
     def at(self, values: Mapping[str, Any]) -> Predictors:
         """The rows, with each of these columns set to one value."""
-        constants = {name: pd.Series([value]).repeat(self.n_rows) for name, value in values.items()}
-        replay, vectors = self._replay(self.columns | constants), dict(self.vectors)
+        vectors = dict(self.vectors)
         for number in {number for name in values for number in self.reading(name)}:
-            vectors[number] = replay.variable(self.variables[number], self._label(number))
-            if (missing := missing_rows(vectors[number])) is not None and missing.any():
-                raise RglmError(f"{self._label(number)} has no value at {dict(values)}.")
+            vectors[number] = self._variable_at(number, values)
         matrix = self.design.columns.matrix(vectors, self.n_rows)
         return Predictors(matrix, self._offset(vectors) + self._fixed_offset)
+
+    def _variable_at(self, number: int, values: Mapping[str, Any]) -> Vector:
+        is_constant = values.keys() >= set(names_in(self.expressions[number]))
+        size = 1 if is_constant else self.n_rows
+        constants = {name: pd.Series([value]).repeat(size) for name, value in values.items()}
+        vector = self._replay(self.columns | constants).variable(self.variables[number], self._label(number))
+        if vector.missing().any():
+            raise RglmError(f"{self._label(number)} has no value at {dict(values)}.")
+        return vector.holding(vector.data.repeat(self.n_rows // size, axis=0))
 
     def _smooth(self, name: str) -> dict[int, Node]:
         held = {

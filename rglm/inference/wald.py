@@ -152,8 +152,8 @@ def coefci(
 
     >>> from rglm import *
     >>> coefci(lm("dist ~ speed", data("cars")), "speed", vcov=vcovHC)
-            2.5 %   97.5 %
-    speed 3.07279 4.792028
+             2.5 %  97.5 %
+    speed 3.072788 4.79203
     """
     as_fit(model, "coefci")
     figures = _estimates_and_errors(model, vcov, options)

@@ -1,0 +1,149 @@
+"""marginaleffects' figures are in the parity cases. Here slopes are checked against calculus."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rglm import (
+    RglmError,
+    RglmWarning,
+    avg_predictions,
+    avg_slopes,
+    data,
+    fitted,
+    glm,
+    lm,
+    load_model,
+    poisson,
+    predict,
+)
+
+BIRTHS = data("birthwt")
+FIT = glm("low ~ age + factor(race) + smoke", BIRTHS)
+SMALL = np.geomspace(1e-9, 50, 40)
+WHOLE = np.arange(40.0) % 9 - 3
+
+
+@pytest.mark.parametrize(
+    ("term", "x", "derivative"),
+    [
+        ("log(x)", SMALL, 1 / SMALL),
+        ("log(x - 1)", 1 + SMALL[10:], 1 / SMALL[10:]),
+        ("qlogis(x)", 1 - SMALL[10:] / 51, 1 / (SMALL[10:] / 51 * (1 - SMALL[10:] / 51))),
+        ("I(1 / x)", SMALL, -1 / SMALL**2),
+        ("log1p(x)", SMALL, 1 / (1 + SMALL)),
+        ("I(x^2)", WHOLE, 2 * WHOLE),
+        ("I((x - 1e9)^2)", WHOLE + 1e9, 2 * WHOLE),
+        ("scale(x)", WHOLE * 1e-12, np.full(40, 1e12 / WHOLE.std(ddof=1))),
+        ("pmax(x - 2, 0)", WHOLE, (WHOLE > 2) + (WHOLE == 2) / 2),
+        ("abs(x)", WHOLE, np.sign(WHOLE)),
+        ("I(x * (x >= 2))", WHOLE, WHOLE >= 2),
+        ("I(x - floor(x / 2))", WHOLE, np.ones(40)),
+    ],
+)
+def test_slopes_are_derivatives(term, x, derivative):
+    fit = lm(f"y ~ {term}", {"x": x, "y": np.cos(np.arange(len(x)))})
+    rate, found = np.mean(derivative), avg_slopes(fit).iloc[0]
+    assert found["estimate"] == pytest.approx(rate * fit.coefficients.iloc[1], rel=1e-6)
+    assert found["std.error"] == pytest.approx(abs(rate) * fit.vcov().iloc[1, 1] ** 0.5, rel=1e-6)
+
+
+@pytest.mark.parametrize("term", ["sqrt(ftv)", "I(ftv %% 2)"])
+def test_a_slope_that_is_not_finite_is_refused(term):
+    with pytest.raises(RglmError, match="no finite slope at ftv = 0"):
+        avg_slopes(lm(f"lwt ~ {term}", BIRTHS))
+
+
+def test_a_number_used_in_steps_gets_contrasts():
+    fit = lm("lwt ~ I(ptl > 0) + cut(age, c(0, 20, 30, 50)) + relevel(factor(race), '3')", BIRTHS)
+    table = avg_slopes(fit)
+    assert list(table.contrast) == ["(20,30] - (0,20]", "(30,50] - (0,20]", "TRUE - FALSE", "1 - 3", "2 - 3"]
+    np.testing.assert_allclose(table.estimate, fit.coefficients.iloc[[2, 3, 1, 4, 5]])
+
+
+def test_steps_stay_put_under_a_slope():
+    fit = lm("lwt ~ ftv + I(ftv > 0)", BIRTHS)
+    assert avg_slopes(fit).estimate.tolist() == pytest.approx([fit.coefficients["ftv"]])
+
+
+@pytest.mark.parametrize("offset", ["log(lwt)", np.log(BIRTHS.lwt)])
+def test_an_offset_counts_however_it_was_given(offset):
+    fit = glm("ftv ~ age", BIRTHS, poisson, offset=offset)
+    assert avg_slopes(fit).estimate.tolist() == pytest.approx([fit.coefficients["age"] * BIRTHS.ftv.mean()])
+
+
+def test_a_large_factor_in_an_interaction():
+    rng = np.random.default_rng(3)
+    frame = pd.DataFrame(
+        {"x": rng.normal(size=3000), "g": rng.integers(30, size=3000), "y": rng.normal(size=3000)}
+    )
+    fit = lm("y ~ 0 + factor(g) + factor(g):x", frame)
+    table, expected = avg_slopes(fit, variables="x", by="g"), fit.summary().coefficients.iloc[30:, :2]
+    np.testing.assert_allclose(table[["estimate", "std.error"]], expected)
+
+
+def test_a_large_mean_costs_no_digits():
+    near, far = (glm("low ~ age", BIRTHS.assign(age=BIRTHS.age + shift)) for shift in (0, 1e8))
+    np.testing.assert_allclose(avg_slopes(far)["std.error"], avg_slopes(near)["std.error"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["category", "string", "Int64", "boolean", "float32"])
+def test_a_binary_column_of_any_dtype(dtype):
+    fit = glm("low ~ age + factor(race) + smoke", BIRTHS.astype({"smoke": dtype}))
+    np.testing.assert_allclose(avg_slopes(fit).estimate, avg_slopes(FIT).estimate)
+    np.testing.assert_allclose(
+        avg_predictions(fit, by="smoke").estimate, fitted(FIT).groupby(BIRTHS.smoke).mean()
+    )
+    np.testing.assert_allclose(avg_slopes(fit, "median").estimate, avg_slopes(FIT, "median").estimate)
+
+
+def test_a_loaded_model_keeps_its_levels(tmp_path):
+    FIT.save(tmp_path / "fit.json")
+    white = BIRTHS[BIRTHS.race == 1]
+    assert repr(avg_slopes(load_model(tmp_path / "fit.json"), white)) == repr(avg_slopes(FIT, white))
+
+
+def test_incomplete_new_rows_are_left_out():
+    new = BIRTHS.assign(age=BIRTHS.age.mask(BIRTHS.age > 30))
+    with pytest.warns(RglmWarning, match="20 row"):
+        found = avg_predictions(FIT, new, wts=BIRTHS.lwt.iloc[::-1])
+    chances = predict(FIT, new, type="response").dropna()
+    assert found.estimate[0] == pytest.approx(np.average(chances, weights=BIRTHS.lwt[chances.index]))
+
+
+def test_an_aliased_column_has_no_effect_to_report():
+    with pytest.warns(RglmWarning, match="rank-deficient"):
+        table = avg_slopes(glm("low ~ age + twice", BIRTHS.assign(twice=2 * BIRTHS.age)))
+    assert table.estimate.isna().tolist() == [False, True]
+
+
+def test_the_table_is_a_data_frame_that_pickles_and_goes_into_documents():
+    table = pickle.loads(pickle.dumps(avg_slopes(FIT, conf_level=0.9)))
+    assert "95.0 %" in repr(table[table.term == "race"])
+    assert "Type:" not in repr(table[["term", "estimate"]])
+    assert "Std. Error" in table.to_markdown()
+    assert "rows omitted" in repr(avg_predictions(FIT, by="lwt"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"variables": "agee"}, "Did you mean 'age'"),
+        ({"by": "rase"}, "race"),
+        ({"by": "ui", "newdata": "mean"}, "not a column of newdata"),
+        ({"by": BIRTHS.race}, "names of columns"),
+        ({"by": "estimate"}, "of its own"),
+        ({"vcov": "HC9"}, "vcov must be"),
+        ({"conf_level": 95}, "conf_level"),
+        ({"wts": "age - 20"}, "not negative"),
+        ({"wts": "smoke", "by": "smoke"}, "zero throughout"),
+        ({"newdata": BIRTHS.head(0)}, "no complete rows"),
+        ({"newdata": BIRTHS[["age"]]}, "no column 'race'"),
+    ],
+)
+@pytest.mark.parametrize("function", [avg_slopes, avg_predictions])
+def test_bad_arguments_are_refused(function, arguments, message):
+    with pytest.raises(RglmError, match=message):
+        function(FIT, **arguments)

@@ -1,0 +1,25 @@
+import pickle
+
+import pytest
+
+from rglm import RglmError, data, glm, inverse_gaussian, lm, logLik, nagelkerke, pR2
+
+AIR = data("airquality")
+
+
+def test_the_null_model_keeps_the_rows_weights_and_offset():
+    fit = glm("Temp ~ Ozone + offset(Wind / 100)", AIR, inverse_gaussian("log"), weights="Month")
+    null = glm("Temp ~ offset(Wind / 100)", AIR.dropna(subset="Ozone"), fit.family, weights="Month")
+    assert pR2(fit)["llhNull"] == pytest.approx(logLik(null), rel=1e-10)
+    assert repr(nagelkerke(fit)) == repr(nagelkerke(fit, null=null))
+
+
+def test_a_null_model_on_other_rows_is_refused():
+    with pytest.raises(RglmError, match="same rows"):
+        nagelkerke(lm("Temp ~ Ozone", AIR), null=lm("Temp ~ 1", AIR))
+
+
+def test_the_result_pickles_and_goes_into_documents():
+    result = pickle.loads(pickle.dumps(nagelkerke(glm("am ~ wt", data("mtcars")))))
+    assert result["Likelihood.ratio.test"]["Chisq"].iloc[0] == 24.054
+    assert "0.713123" in result.to_latex()
