@@ -94,9 +94,13 @@ from rglm.inference.influence import (
     rstudent,
 )
 from rglm.inference.intervals import confint, confint_default
+from rglm.inference.model_tests import lrtest, waldtest
 from rglm.inference.pseudo_r_squared import nagelkerke, pR2
 from rglm.inference.sandwich import vcovCL, vcovHC
 from rglm.inference.side_by_side import modelsummary
+from rglm.inference.single_terms import add1, drop1, extractAIC
+from rglm.inference.stepwise import step, stepAIC
+from rglm.inference.term_tests import Anova
 from rglm.inference.tidiers import glance, tidy
 from rglm.inference.wald import coefci, coeftest
 from rglm.models.glm import GLM, glm
@@ -118,6 +122,7 @@ __all__ = [
     "BIC",
     "GLM",
     "LM",
+    "Anova",
     "Family",
     "Formula",
     "Gamma",
@@ -127,6 +132,7 @@ __all__ = [
     "NegativeBinomial",
     "RglmError",
     "RglmWarning",
+    "add1",
     "addmargins",
     "anova",
     "as_factor",
@@ -168,8 +174,10 @@ __all__ = [
     "dlogis",
     "dnorm",
     "dpois",
+    "drop1",
     "droplevels",
     "dt",
+    "extractAIC",
     "factor",
     "fitted",
     "formula",
@@ -188,6 +196,7 @@ __all__ = [
     "lm",
     "load_model",
     "logLik",
+    "lrtest",
     "make_link",
     "margin_table",
     "model_frame",
@@ -250,6 +259,8 @@ __all__ = [
     "sample_split",
     "set_seed",
     "sigma",
+    "step",
+    "stepAIC",
     "summary",
     "table",
     "testing",
@@ -260,5 +271,6 @@ __all__ = [
     "vcovCL",
     "vcovHC",
     "vif",
+    "waldtest",
     "weights",
 ]
