@@ -91,8 +91,8 @@ class Averager:
         if self._observed is None:
             rows = self.scenarios.at({})
             eta = rows.predictor(self._coefficients)
-            rates = (1.0, 0.0) if self._family is None else self._family.calculus.mean(eta)[1:]
-            self._observed = (rows.matrix, *rates)
+            curve = (eta, 1.0, 0.0) if self._family is None else self._family.calculus.mean(eta)
+            self._observed = (rows.matrix, curve[1], curve[2])
         matrix, slope, bend = self._observed
         pieces = list(self.scenarios.derivatives(name))
         rate = reduce(np.add, (piece.predictor(self._coefficients) for piece in pieces))

@@ -99,7 +99,7 @@ class PseudoRSquared(FrozenReport):
 
     def __init__(self, both: _Comparison, descriptions: list[str]) -> None:
         df, statistic = both.null.df - both.model.df, abs(both.statistic)
-        p_value = scipy.special.chdtrc(abs(df), statistic) if df else 1.0
+        p_value = float(scipy.special.chdtrc(abs(df), statistic)) if df else 1.0
         self.Models = NamedMatrix({"": descriptions}, index=["Model:", "Null:"])
         self.Pseudo_R_squared_for_model_vs_null = NamedMatrix(
             {"Pseudo.R.squared": signif(both.measures(), 6)}, index=_MEASURES
