@@ -1,8 +1,6 @@
 """Series and data frames that print as R's vectors, matrices and data frames, and are otherwise pandas'."""
 
-from os import PathLike
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias, cast, overload
+from typing import TYPE_CHECKING, Any, Self, cast, overload
 
 import numpy as np
 import pandas as pd
@@ -14,6 +12,7 @@ from rglm.base.frame_text import (
     matrix_frame_text,
     series_text,
 )
+from rglm.base.report import Target, deliver
 from rglm.text import markup
 from rglm.text.markup import Block, Grid
 from rglm.text.numbers import round_half_even
@@ -26,21 +25,9 @@ if TYPE_CHECKING:
 else:
     _Series = pd.Series
 
-Target: TypeAlias = str | PathLike[str] | IO[str]
-
 # A notebook gets pandas' shortened table for anything larger.
 _NOTEBOOK_ROWS = 500
 _NOTEBOOK_CELLS = 10_000
-
-
-def _deliver(text: str, target: Target | None) -> str | None:
-    if target is None:
-        return text
-    if isinstance(target, str | PathLike):
-        Path(target).expanduser().write_text(text + "\n", encoding="utf-8")
-    else:
-        target.write(text + "\n")
-    return None
 
 
 def _without_labels(block: Block) -> Block:
@@ -74,7 +61,7 @@ class Tabular:
         self, buf: Target | None = None, *, digits: int | None = None, index: bool = True
     ) -> str | None:
         """This table as Markdown with R's numbers: returned, or written to the path or file `buf`."""
-        return _deliver(markup.to_markdown(self._document(digits, index)), buf)
+        return deliver(markup.to_markdown(self._document(digits, index)), buf)
 
     @overload
     def to_latex(self, buf: None = None, *, digits: int | None = None, index: bool = True) -> str: ...
@@ -84,7 +71,7 @@ class Tabular:
         self, buf: Target | None = None, *, digits: int | None = None, index: bool = True
     ) -> str | None:
         """This table as LaTeX with R's numbers: returned, or written to the path or file `buf`."""
-        return _deliver(markup.to_latex(self._document(digits, index)), buf)
+        return deliver(markup.to_latex(self._document(digits, index)), buf)
 
     @overload
     def to_html(self, buf: None = None, *, digits: int | None = None, index: bool = True) -> str: ...
@@ -94,13 +81,13 @@ class Tabular:
         self, buf: Target | None = None, *, digits: int | None = None, index: bool = True
     ) -> str | None:
         """This table as HTML with R's numbers: returned, or written to the path or file `buf`."""
-        return _deliver(markup.to_html(self._document(digits, index)), buf)
+        return deliver(markup.to_html(self._document(digits, index)), buf)
 
     def _repr_html_(self) -> str | None:
         frame = self._frame()
         if len(frame) > _NOTEBOOK_ROWS or frame.size > _NOTEBOOK_CELLS or not _is_flat(frame):
             html: str | None = frame._repr_html_()  # type: ignore[operator]
-            return html
+            return None if html is None else markup.without_mathematics(html)
         return self.to_html()
 
 

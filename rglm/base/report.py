@@ -1,9 +1,24 @@
 """The base of every result that prints itself."""
 
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, TypeAlias, overload
 
 from rglm.text import markup
 from rglm.text.markup import Block, Verbatim
+
+Target: TypeAlias = str | PathLike[str] | IO[str]
+
+
+def deliver(text: str, target: Target | None) -> str | None:
+    """Write the text to a path or an open file; without one, return it."""
+    if target is None:
+        return text
+    if isinstance(target, str | PathLike):
+        Path(target).expanduser().write_text(text + "\n", encoding="utf-8")
+    else:
+        target.write(text + "\n")
+    return None
 
 
 class Report:
@@ -20,17 +35,29 @@ class Report:
         """The paragraphs and tables that go into a document."""
         return [self._verbatim()]
 
-    def to_markdown(self) -> str:
-        """This result as Markdown."""
-        return markup.to_markdown(self.blocks())
+    @overload
+    def to_markdown(self, buf: None = None) -> str: ...
+    @overload
+    def to_markdown(self, buf: Target) -> None: ...
+    def to_markdown(self, buf: Target | None = None) -> str | None:
+        """This result as Markdown: returned, or written to the path or file `buf`."""
+        return deliver(markup.to_markdown(self.blocks()), buf)
 
-    def to_latex(self) -> str:
-        """This result as LaTeX, for the body of a document."""
-        return markup.to_latex(self.blocks())
+    @overload
+    def to_latex(self, buf: None = None) -> str: ...
+    @overload
+    def to_latex(self, buf: Target) -> None: ...
+    def to_latex(self, buf: Target | None = None) -> str | None:
+        """This result as LaTeX for a document's body: returned, or written to the path or file `buf`."""
+        return deliver(markup.to_latex(self.blocks()), buf)
 
-    def to_html(self) -> str:
-        """This result as a fragment of HTML."""
-        return markup.to_html(self.blocks())
+    @overload
+    def to_html(self, buf: None = None) -> str: ...
+    @overload
+    def to_html(self, buf: Target) -> None: ...
+    def to_html(self, buf: Target | None = None) -> str | None:
+        """This result as a fragment of HTML: returned, or written to the path or file `buf`."""
+        return deliver(markup.to_html(self.blocks()), buf)
 
     def __repr__(self) -> str:
         return self.text()

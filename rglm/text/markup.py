@@ -54,7 +54,9 @@ _MARKDOWN_LINE_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=#:]))")
 
 
 def _escape_markdown(text: str) -> str:
-    return html.escape(_MARKDOWN_SIGNS.sub(r"\\\g<0>", text), quote=False)
+    escaped = html.escape(_MARKDOWN_SIGNS.sub(r"\\\g<0>", text), quote=False)
+    # MathJax runs once the backslashes are gone, but pairs no dollar signs across elements.
+    return escaped.replace(r"\$", r"<span>\$</span>") if text.count("$") > 1 else escaped
 
 
 def _markdown(block: Block) -> str:
@@ -63,7 +65,7 @@ def _markdown(block: Block) -> str:
     if isinstance(block, Verbatim):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
         return f"{fence}\n{block.text}\n{fence}"
-    return "  \n".join(_MARKDOWN_LINE_START.sub(r"\1\\", _escape_markdown(line)) for line in _lines(block))
+    return "  \n".join(_MARKDOWN_LINE_START.sub(r"\1\\", line) for line in _lines(_escape_markdown(block)))
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
@@ -110,16 +112,24 @@ def to_latex(blocks: Iterable[Block]) -> str:
     return _join(map(_latex, blocks), "\n\n\\medskip\n")
 
 
+# Jupyter's HTML export gives a bare <pre> the font of prose, in which columns do not line up.
+_PRE_STYLE = "font-family: var(--jp-code-font-family, monospace); white-space: pre; overflow-x: auto"
+
+
 def _html(block: Block) -> str:
     if isinstance(block, Grid):
         return _table(block, "unsafehtml", html.escape)
     if isinstance(block, Verbatim):
-        return f'<pre style="white-space: pre; overflow-x: auto">{html.escape(block.text)}</pre>'
+        return f'<pre style="{_PRE_STYLE}">{html.escape(block.text)}</pre>'
     lines = _lines(block)
     return "<p>" + "<br>\n".join(map(html.escape, lines)) + "</p>" if lines else ""
 
 
+def without_mathematics(fragment: str) -> str:
+    """HTML in which MathJax, in Jupyter, does not read a name such as "$10-$20" as mathematics."""
+    return f'<div class="rglm tex2jax_ignore mathjax_ignore">\n{fragment}\n</div>'
+
+
 def to_html(blocks: Iterable[Block]) -> str:
     """A fragment of HTML that takes its colours and fonts from the page."""
-    # The classes stop MathJax, in Jupyter, from reading a name such as "$10-$20" as mathematics.
-    return f'<div class="rglm tex2jax_ignore mathjax_ignore">\n{_join(map(_html, blocks))}\n</div>'
+    return without_mathematics(_join(map(_html, blocks)))

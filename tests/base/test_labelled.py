@@ -81,3 +81,8 @@ def test_documents_go_to_a_path_or_a_file(tmp_path):
 
 def test_a_notebook_gets_a_long_vector_shortened():
     assert NamedVector(np.arange(10**6))._repr_html_().count("<tr") < 100
+
+
+def test_a_shortened_table_is_kept_from_mathjax_too():
+    page = NamedVector(np.arange(1000), index=["$10-$20"] * 1000)._repr_html_()
+    assert page.startswith('<div class="rglm tex2jax_ignore mathjax_ignore">')

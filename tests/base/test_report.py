@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rglm import anova, cbind, coef, glm, lm, modelsummary, summary, table
+from rglm import anova, cbind, coef, data, glm, lm, modelsummary, summary, table
 from rglm.base.htest import HTest
 
 NAME = "<b>a|b_1 & 5%</b>"
@@ -45,7 +45,7 @@ def test_names_stay_text_in_html(results):
 
 def test_names_stay_text_in_markdown(results):
     for result in results:
-        text = result.to_markdown()
+        text = result.to_markdown().replace(r"<span>\$</span>", r"\$")
         outside_code = re.sub(r"(?ms)^```$.*?^```$", "", text)
         assert not re.search(r"<|a\|b|b_1", outside_code)
         assert NAME in html.unescape(text.replace("\\", ""))
@@ -79,3 +79,10 @@ def test_a_summary_cannot_be_changed(results):
             setattr(report, name, 0)
     report.cov_unscaled.iloc[0, 0] = report.coefficients.iloc[0, 0] = 99
     assert repr(report) == repr(results[0].summary()) == text
+
+
+@pytest.mark.parametrize("writer", ["to_markdown", "to_latex", "to_html"])
+def test_a_summary_writes_itself_to_a_file(tmp_path, writer):
+    write = getattr(glm("am ~ wt", data("mtcars")).summary(), writer)
+    assert write(tmp_path / "report") is None
+    assert (tmp_path / "report").read_text(encoding="utf-8") == write() + "\n"

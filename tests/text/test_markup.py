@@ -56,3 +56,14 @@ def test_latex_escapes_cells():
 def test_a_line_break_stays_in_its_cell_and_no_rows_are_fine(write):
     assert "a b" in write([Grid(["x"], [["a\nb"]])])
     assert "head" in write([Grid(["head", "x"], [])])
+
+
+def test_verbatim_html_asks_for_a_font_of_fixed_width():
+    assert "monospace" in to_html([Verbatim("a  b")])
+
+
+def test_markdown_keeps_a_pair_of_dollar_signs_from_mathjax():
+    apart = r"<span>\$</span>"
+    assert f"{apart}10-{apart}20" in to_markdown([Grid(["x"], [["$10-$20"]])])
+    assert to_markdown(["a$\nb$"]) == f"a{apart}  \nb{apart}"
+    assert to_markdown(["pay ($)"]) == r"pay (\$)"
