@@ -15,6 +15,7 @@ from rglm.core.rows import Rows
 from rglm.support.arrays import Bools, Floats, Ints
 
 _TOLERANCE = 1e-11  # R's, at its default epsilon
+_PANEL = 64  # columns handled at once
 
 
 class Dependencies(NamedTuple):
@@ -73,26 +74,36 @@ def _from_gram(
         return Dependencies(kept, null_space)
     null_space[dropped, np.arange(len(dropped))] = 1
     null_space[kept] = -solve_normal(upper, gram[np.ix_(kept, dropped)])
-    for column, combination in zip(dropped.tolist(), null_space.T, strict=True):
-        if judge.lengths[column] and not judge.is_aliased(
-            column, _length(rows, basis, chosen, combination), combination
-        ):
+    is_open = judge.lengths[dropped] > 0
+    if is_open.any():
+        combinations = null_space[:, is_open]
+        residuals = _lengths(rows, basis, chosen, combinations)
+        if not all(map(judge.is_aliased, dropped[is_open], residuals, combinations.T)):
             return None
     return Dependencies(kept, null_space)
 
 
-def _length(rows: Rows, basis: Basis, chosen: Callable[[Block], Floats], combination: Floats) -> float:
-    raw = basis.raw_step(combination)
-    return float(np.sqrt(rows.reduce(lambda block: basis.view(block).times(raw) ** 2 @ chosen(block))))
+def _lengths(rows: Rows, basis: Basis, chosen: Callable[[Block], Floats], combinations: Floats) -> Floats:
+    raw = basis.raw_step(combinations)
+
+    def of_block(block: Block) -> Floats:
+        view, marks = basis.view(block), chosen(block)
+        panels = (raw[:, start : start + _PANEL] for start in range(0, raw.shape[1], _PANEL))
+        return np.concatenate([marks @ view.times(panel) ** 2 for panel in panels])
+
+    return np.sqrt(rows.reduce(of_block))
 
 
 def _clearly_independent(gram: Floats) -> Bools:
     """Cholesky in the columns' own order, passing over each whose pivot all but vanishes."""
     upper, is_kept = np.zeros(gram.shape), np.zeros(len(gram), dtype=bool)
-    for column in range(len(gram)):
-        rest = gram[column, column:] - upper[:column, column] @ upper[:column, column:]
-        if rest[0] > 1e-9 * gram[column, column] > 0:
-            upper[column, column:], is_kept[column] = rest / np.sqrt(rest[0]), True
+    for start in range(0, len(gram), _PANEL):
+        span = slice(start, start + _PANEL)
+        panel = gram[span, start:] - upper[:start, span].T @ upper[:start, start:]
+        for column, row in enumerate(panel, start):
+            rest = row[column - start :] - upper[start:column, column] @ upper[start:column, column:]
+            if rest[0] > 1e-9 * gram[column, column] > 0:
+                upper[column, column:], is_kept[column] = rest / np.sqrt(rest[0]), True
     return is_kept
 
 

@@ -1,4 +1,4 @@
-"""Each variance's likelihood under its usual link, written so that it holds however far the predictor runs."""
+"""Each variance's likelihood under its usual link, in a form that holds however far the predictor runs."""
 
 from __future__ import annotations
 

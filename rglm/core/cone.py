@@ -68,15 +68,26 @@ class Cone:
 
     def _project(self, target: Floats) -> Floats | None:
         """The unit direction nearest to the target that the known rows allow; None if all point away."""
-        if not len(self.known):
-            return target
-        if (self.known @ target).min() < 1e-15 - 1:
+        direction, held = target, np.zeros(0, dtype=int)
+        margins = self.known @ target
+        if margins.min(initial=0) < 1e-15 - 1:
             return None
-        pushes = scipy.optimize.nnls(self.known.T, -target, maxiter=30 * len(self.known) + 100)[0]
-        self.work += self.known.size * int(np.count_nonzero(pushes))
-        direction = target + pushes @ self.known
-        length = np.linalg.norm(direction)
-        return None if length < max(ZERO, 1e-13 * pushes.sum()) else direction / length
+        # Few of the known rows bear on any one target, so the most violated are taken in by turns.
+        for _ in range(100):
+            worst = np.argsort(margins)[: self.batch // 2]
+            worst = worst[margins[worst] < min(-_TIE / 10, 2 * margins[held].min(initial=0))]
+            if not len(worst):
+                break
+            held = np.concatenate([held, worst])
+            pushes = scipy.optimize.nnls(self.known[held].T, -target, maxiter=30 * len(held) + 100)[0]
+            self.work += len(held) * len(target) * int(np.count_nonzero(pushes))
+            direction, held = target + pushes @ self.known[held], held[pushes > 0]
+            length = np.linalg.norm(direction)
+            if length < max(ZERO, 1e-13 * pushes.sum()):
+                return None
+            direction = direction / length
+            margins = self.known @ direction
+        return direction
 
     def _confirm(self, directions: Floats) -> Bools:
         """Which directions all rows allow. Rows that forbid the others become known."""

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import inf, isnan
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from rglm.core.consistency import check_functions
 from rglm.core.links import Elementwise, Link, calculus_of, make_link
 from rglm.core.variances import Variance, user_variance
 from rglm.support.arrays import Floats
@@ -57,6 +59,11 @@ class Family:
                 raise RglmError("A family needs dev_resids(y, mu, wt), the deviance of each row.")
             variance = user_variance(variance, dev_resids, mean_range)
         functions = make_link(link)
+        check_functions(functions, variance)
+        if dispersion is not None and not (isinstance(dispersion, Real) and 0 < dispersion < inf):
+            raise RglmError(
+                f"dispersion must be a positive number, or None to estimate it, not {dispersion!r}."
+            )
         self.family = family
         self.link = functions.name
         self.linkfun, self.linkinv, self.mu_eta = functions.linkfun, functions.linkinv, functions.mu_eta

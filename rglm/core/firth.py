@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
@@ -14,12 +15,15 @@ from rglm.core.covariance import Covariance
 from rglm.core.family import Family
 from rglm.core.least_squares import factorise, solve_normal
 from rglm.core.likelihood import exact, log_probabilities
+from rglm.core.rescue import Rescue
 from rglm.core.rows import Rows, steady_blas
+from rglm.core.separation import infinite_coefficients
 from rglm.core.solution import Solution
 from rglm.core.solve import mark_aliased
 from rglm.support.arrays import Floats
 
 _MOST_STEPS = 500
+_HIGH_LEVERAGE = 0.5
 
 
 class _Point(NamedTuple):
@@ -61,11 +65,22 @@ class _Penalised:
             point.upper if self.free.size == self.whole.size else self._weights(point.parameters, self.free)
         )
 
+    def _variances(self, point: _Point) -> Callable[[Block], Floats]:
+        return Covariance(point.upper, self.whole.columns, self.whole.centres).row_variances(self.rows.layout)
+
+    def largest_leverage(self, point: _Point) -> float:
+        family, free, raw = self.family, self.free, self.free.raw(point.parameters)
+        variances = self._variances(point)
+
+        def of_block(block: Block) -> float:
+            information = exact(family, block.outcome, free.view(block).predictor(raw)).information
+            return float((information * variances(block)).max())
+
+        return self.rows.reduce(of_block, max)
+
     def score(self, point: _Point) -> Floats:
         family, free, raw = self.family, self.free, self.free.raw(point.parameters)
-        variances = Covariance(point.upper, self.whole.columns, self.whole.centres).row_variances(
-            self.rows.layout
-        )
+        variances = self._variances(point)
 
         def of_block(block: Block) -> Floats:
             view = free.view(block)
@@ -86,10 +101,7 @@ def solve_firth(rows: Rows, family: Family, basis: Basis, start: Floats | None =
         whole = whole.only(dependencies(rows, whole).kept)
         free = basis.only(np.flatnonzero(np.isin(basis.columns, whole.columns)))
         problem = _Penalised(rows, family, whole, free)
-        starts = [np.zeros(free.size), *([] if start is None else [free.parameters(start)])]
-        point, steps, converged = _descend(
-            problem, min(map(problem.at, starts), key=lambda point: point.value)
-        )
+        point, steps, converged = _highest_maximum(problem, start)
         covariance = Covariance(problem.information(point), free.columns, free.centres)
     coefficients = free.coefficients(point.parameters)
     solution = Solution(
@@ -98,19 +110,37 @@ def solve_firth(rows: Rows, family: Family, basis: Basis, start: Floats | None =
     return mark_aliased(solution, basis)
 
 
+def _highest_maximum(problem: _Penalised, start: Floats | None) -> tuple[_Point, int, bool]:
+    """The penalty rewards a far row for staying near a chance of 1/2, which can make a second maximum."""
+    free = problem.free
+    starts = [np.zeros(free.size), *([] if start is None else [free.parameters(start)])]
+    point, _, converged = found = _descend(problem, min(map(problem.at, starts), key=lambda each: each.value))
+    if not free.size or (converged and problem.largest_leverage(point) < _HIGH_LEVERAGE):
+        return found
+    plain = Rescue(problem.rows, problem.family, free).maximise(None)
+    is_finite = infinite_coefficients(problem.rows, problem.family, free, plain) == 0
+    for parameters in (np.where(is_finite, plain.parameters, point.parameters), 3 * point.parameters):
+        other = _descend(problem, problem.at(parameters))
+        if other[0].value < found[0].value - 1e-7 or (other[2] and not found[2]):
+            found = other
+    return found
+
+
 def _descend(problem: _Penalised, point: _Point) -> tuple[_Point, int, bool]:
     history: list[tuple[Floats, Floats]] = []
     score = problem.score(point)
     for steps in range(1, _MOST_STEPS + 1):
         step = _corrected_step(problem.information(point), score, history[-8:])
         gain, rounding = float(step @ score), 1e-14 * (abs(point.deviance) + abs(point.penalty))
+        if not np.isfinite(gain + rounding):
+            return point, steps, False
         if gain < 1e-18 + 1e-6 * rounding:
             return point, steps, True
-        for _ in range(60):
+        for halvings in range(40):
             reached = problem.at(point.parameters + step)
             if reached.value <= point.value + rounding:
                 break
-            step = step / 2
+            step = step / (2 if halvings < 10 else 100)
         else:
             return point, steps, gain < 1e-8
         new_score = problem.score(reached)

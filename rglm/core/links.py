@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from math import inf, nan, pi
+from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -267,8 +268,8 @@ def power(exponent: float = 1) -> Link:
     >>> quasi(link=power(1 / 3), variance="mu").link
     'mu^0.333'
     """
-    if not 0 <= exponent < inf:
-        raise RglmError(f'The exponent must be 0 or more, not {exponent}. For -1 use the link "inverse".')
+    if not isinstance(exponent, Real) or not 0 <= exponent < inf:
+        raise RglmError(f'The exponent must be 0 or more, not {exponent!r}. For -1 use the link "inverse".')
     if exponent in (0, 1):
         return LINKS["identity" if exponent else "log"]
     return _power_link(f"mu^{round(exponent, 3):g}", exponent, (nan, inf))

@@ -20,7 +20,7 @@ Objective: TypeAlias = Callable[[Outcome, Floats], Exact]
 
 _MOST_STEPS = 300
 _QUICK_QR = 1e9  # multiplications
-_LEAP = 64
+_LEAPS = (512, 32)
 
 
 class Point(NamedTuple):
@@ -113,8 +113,8 @@ class Newton:
             end, enough = descent.end, 1e-13 * abs(descent.end.value) + floor
             if descent.gain < 1e-6 * enough:  # a plateau's gains shrink slowly, and a maximum's at once
                 break
-            leap = self.at(end.parameters + _LEAP * step)
-            if not leap.value <= end.value + enough:
+            leaps = (self.at(end.parameters + length * step) for length in _LEAPS)
+            if (leap := next((each for each in leaps if each.value <= end.value + enough), None)) is None:
                 break
             onward, step = self._descend([*descent.path, leap], floor, 1e-13)
             if not onward.end.value < end.value - 100 * enough:

@@ -21,6 +21,7 @@ from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
 _BARRIERS = [1e-2, 1e-4, 1e-6, 1e-8, 1e-10]
+_MOST_SEARCHES = 4
 
 
 class NoValidCoefficients(RglmError):
@@ -54,7 +55,7 @@ class Rescue:
         self.typical = (family.dispersion or 0) * weight / n_used or abs(spread) / n_used or 1e-100
 
     def maximise(self, guess: Floats | None) -> Maximum:
-        """Climb from the guess or from a flat model; where the likelihood is not concave, from more starts."""
+        """Climb from the guess or from a flat model, and from more starts if there can be several maxima."""
         is_promising = guess is not None and self.likelihood.at(guess).value < self.flat.value
         found = []
         if guess is not None and is_promising and not (self.family.is_bounded and self.family.is_concave):
@@ -64,12 +65,15 @@ class Rescue:
         best = min(found, key=lambda maximum: maximum.deviance)
         if self.family.is_concave:
             return best
-        for start in self.rivals(best.parameters):
-            other = self._climb(start, _BARRIERS[1:])
-            best = other if other.deviance < best.deviance - 1e-9 * abs(best.deviance) else best
+        for _ in range(_MOST_SEARCHES):
+            found = [self._climb(start, _BARRIERS[1:]) for start in self._rivals(best.parameters)]
+            other = min([best, *found], key=lambda maximum: maximum.deviance)
+            if other.deviance > best.deviance - 1e-9 * abs(best.deviance):
+                break
+            best = other
         return best
 
-    def rivals(self, parameters: Floats) -> list[Floats]:
+    def _rivals(self, parameters: Floats) -> list[Floats]:
         """Valid starts that may lead to a higher maximum than these parameters have."""
         objective = Barrier(self.family, self.reach, _BARRIERS[1] * self.typical)
         starts = []
@@ -112,7 +116,11 @@ class Rescue:
                 (short, middle) if self.likelihood.at(middle).value <= target else (middle, enough)
             )
         steps = max(best.steps - (len(best.path) - 1 - first), 1)
-        return best._replace(parameters=enough, deviance=self.likelihood.at(enough).value, steps=steps)
+        if self.family.is_bounded:
+            end = self.likelihood.at(enough)
+        else:  # one more step gives the finite coefficients their last digits
+            end = self.likelihood.minimise(enough, 10 * (target - best.deviance)).end
+        return best._replace(parameters=end.parameters, deviance=end.value, steps=steps)
 
 
 def _flat_sums(family: Family, level: float, block: Block) -> Floats:

@@ -74,7 +74,7 @@ def _sample(rows: Rows, family: Family, basis: Basis) -> _Sample:
 
 
 def _planes(sample: _Sample, family: Family, objective: Objective, known: Floats) -> Floats:
-    """Valid points that each fit as many rows as there are parameters, or nearly so."""
+    """Valid points that each fit a few rows, drawn at random."""
     random, count, (n, size) = np.random.default_rng(0), _ROUNDS[0][0], sample.matrix.shape
     eta = sample.predictors(known)
     gaps = np.where(np.isfinite(sample.targets), sample.targets - eta, 0.0)
@@ -83,12 +83,18 @@ def _planes(sample: _Sample, family: Family, objective: Objective, known: Floats
             sample.targets * random.exponential(size=(count, n)) * 10 ** random.uniform(0, 2, (count, 1))
             - eta
         )
+    now = objective(sample.outcome, eta)
     # Rows that fit badly now are drawn more often, by a power that differs from start to start.
-    misfit = np.maximum(objective(sample.outcome, eta).deviance, 0)
+    misfit = np.maximum(now.deviance, 0)
     urge = (misfit + 1e-2 * misfit.mean() + 1e-300) ** random.choice([0, 0.5, 1], (count, 1))
     ranks = (random.exponential(size=(count, n)) / urge).argsort(axis=1).argsort(axis=1)
-    weights = np.where(ranks < size + random.choice([-size // 2, 0, 0, 0, 1, 3], (count, 1)), 1, 1e-8)
-    steps = _solve_each(sample.matrix, weights, weights * gaps)
+    is_drawn = ranks < np.where(np.arange(count) % 2, size, random.integers(1, size + 3, count))[:, None]
+    # Where the drawn rows leave freedom, the others stay as near as they can to where they are.
+    holds = np.clip(np.nan_to_num(now.information / np.median(now.information)), 1e-3, 1e3)
+    sizes = abs(sample.matrix)
+    usual = np.exp(np.log(np.where(sizes > 0, sizes, 1)).sum(axis=0) / np.maximum((sizes > 0).sum(axis=0), 1))
+    holds /= np.maximum((sizes / usual).max(axis=1) / 100, 1) ** 2  # or a far row would hold everything
+    steps = _solve_each(sample.matrix, np.where(is_drawn, 1, 1e-6 * holds), is_drawn * gaps)
     if family.is_bounded:
         moves, (low, high) = steps @ sample.matrix.T, family.eta_range
         room = np.where(moves < 0, eta - low, high - eta) / abs(moves)

@@ -22,6 +22,11 @@ from rglm.core.verify import Inspection, inspect, passes_audit
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
+_CANNOT_SQUARE = (
+    "A variable is too large to square, or too small: its size lies outside 1e-150 to 1e150. "
+    "Multiply it by a power of ten, or take its logarithm."
+)
+
 
 def solve(
     rows: Rows,
@@ -34,14 +39,22 @@ def solve(
 ) -> Solution:
     """Fit the basis's columns. Without `diagnose`, infinite coefficients are not looked for."""
     with steady_blas(rows), np.errstate(all="ignore"):
-        independent = basis
+        independent, start = basis, start if basis.size else basis.held
         try:
             found = iterate(rows, family, basis, start, control, full_rank=False)
         except RankInDoubt:
+            _check_sizes(rows, basis)
             independent = basis.only(dependencies(rows, basis).kept)
             found = iterate(rows, family, independent, start, control, full_rank=True)
         solution = _settle(rows, family, independent, control, found, diagnose)
-    return mark_aliased(solution, basis)
+    return mark_aliased(solution, basis) if basis.size else solution._replace(iterations=0, converged=True)
+
+
+def _check_sizes(rows: Rows, basis: Basis) -> None:
+    """A column whose squares underflow would pass for zero."""
+    sizes = rows.reduce(lambda block: abs(basis.view(block).dense).max(axis=1), np.maximum)
+    if (sizes > 1e150).any() or (sizes[sizes > 0] < 1e-150).any():
+        raise RglmError(_CANNOT_SQUARE)
 
 
 def mark_aliased(solution: Solution, basis: Basis) -> Solution:
@@ -54,17 +67,15 @@ def _settle(
     rows: Rows, family: Family, basis: Basis, control: Control, found: Iterate | None, diagnose: bool
 ) -> Solution:
     if found is None and family.is_linear:
-        raise RglmError(
-            "The numbers are too large to square. Divide the largest variables by a power of ten."
-        )
+        raise RglmError(_CANNOT_SQUARE)
     seen = None
     if found is not None:
         was_cut_short = not found.converged and control.maxit < DEFAULT_MAXIT
         is_audited = passes_audit(family, basis.size, found.deviance, found.audit)
         if was_cut_short or family.is_linear or is_audited:
             return _as_found(basis, found, None)._replace(converged=not was_cut_short)
-        seen = inspect(rows, family, basis, found.parameters)
-        if not basis.size or (seen.is_maximum and not _has_rivals(rows, family, basis, found)):
+        seen = inspect(rows, family, basis, found.parameters, found.upper)
+        if seen.is_maximum or not basis.size:
             return _as_found(basis, found, seen)
     rescue = Rescue(rows, family, basis)
     best = rescue.maximise(None if found is None else found.parameters)
@@ -72,7 +83,7 @@ def _settle(
     if diagnose:
         infinite[basis.columns] = infinite_coefficients(rows, family, basis, best)
     is_separated = bool(infinite.any())
-    at_best = inspect(rows, family, basis, best.parameters, with_step=False)
+    at_best = inspect(rows, family, basis, best.parameters, None)
     # R's rule stops a separated fit about 1e-8 of the deviance short of its infimum.
     allowance = at_best.negligible + 1e-7 * (abs(best.deviance) + 0.1 * rescue.typical) * is_separated
     if found and seen and seen.deviance <= best.deviance + allowance:
@@ -80,20 +91,21 @@ def _settle(
     else:
         if is_separated:
             best = rescue.stop_short(best)
-            at_best = inspect(rows, family, basis, best.parameters, with_step=False)
+            at_best = inspect(rows, family, basis, best.parameters, None)
         solution = _as_rescued(rows, family, basis, best, at_best, is_separated)
     return solution._replace(infinite=infinite if is_separated else None, boundary=best.on_boundary)
-
-
-def _has_rivals(rows: Rows, family: Family, basis: Basis, found: Iterate) -> bool:
-    return not family.is_concave
 
 
 def _as_found(basis: Basis, found: Iterate, seen: Inspection | None) -> Solution:
     covariance = Covariance(found.upper, basis.columns, basis.centres)
     coefficients = basis.coefficients(found.parameters)
     solution = Solution(coefficients, found.deviance, covariance, found.weights_at, found.iterations, True)
-    if seen and seen.is_clamped and abs(seen.deviance - found.deviance) > 1e-7 * (abs(found.deviance) + 0.1):
+    if (
+        seen
+        and seen.is_clamped
+        and seen.deviance >= 0
+        and abs(seen.deviance - found.deviance) > 1e-7 * (abs(found.deviance) + 0.1)
+    ):
         return solution._replace(deviance=seen.deviance, unclamped=True)
     return solution
 
@@ -108,7 +120,7 @@ def _as_rescued(
         return np.maximum(weights, EPSILON * block.outcome.prior_weights()) if is_separated else weights
 
     deviance = best.deviance
-    if not seen.is_clamped:
+    if not seen.is_clamped or deviance < 0:  # the second only for zeros under the variance mu^2
         as_r = rows.reduce(lambda block: working(family, block, basis.view(block).predictor(raw)).deviance)
         deviance = as_r if np.isfinite(as_r) else deviance
     covariance = Covariance(factorise(rows, basis, information), basis.columns, basis.centres)
@@ -121,5 +133,5 @@ def _as_rescued(
         best.steps,
         best.converged or is_separated,
         rescued=True,
-        unclamped=seen.is_clamped,
+        unclamped=seen.is_clamped and best.deviance >= 0,
     )

@@ -13,6 +13,7 @@ from rglm.core.block import Block
 from rglm.core.control import Control
 from rglm.core.families import NegativeBinomialFamily, poisson
 from rglm.core.family import Family
+from rglm.core.likelihood import exact
 from rglm.core.links import EPSILON, Link
 from rglm.core.rows import Rows
 from rglm.core.solution import Solution
@@ -72,17 +73,33 @@ def _best_theta(rows: Rows, family: Family, raw: Floats) -> Theta:
 def solve_with_theta(
     rows: Rows, link: str | Link, control: Control, start: Floats | None
 ) -> tuple[Family, Theta, Solution]:
-    """The last fit starts where the one before ended, so like MASS's it reports one iteration."""
+    """As in MASS, each fit starts where the last one ended, and theta comes from the means before that.
+
+    The printed digits depend on this order, and the last fit reports one iteration.
+    """
     basis = Basis(rows.layout, np.arange(rows.layout.n_columns))
     family = poisson(link)
     solution = solve(rows, family, basis, control, start, diagnose=False)
-    before = inf
-    for _ in range(_MOST_ROUNDS):
-        estimate = _best_theta(rows, family, rows.layout.raw(solution.coefficients))
-        family = NegativeBinomialFamily(estimate.value, link, 1)
-        is_settled = abs(estimate.value - before) <= control.epsilon * estimate.value * max(1, estimate.value)
-        solution = solve(rows, family, basis, control, solution.coefficients, diagnose=is_settled)
-        if is_settled:
-            return family, estimate, solution
-        before = estimate.value
+    estimate = _best_theta(rows, family, rows.layout.raw(solution.coefficients))
+    for number in range(_MOST_ROUNDS):
+        theta, before = estimate.value, solution
+        if number:
+            estimate = _best_theta(rows, family, rows.layout.raw(before.coefficients))
+        tolerance = control.epsilon * max(min(100 * theta, 1), theta**2 / 1e3)
+        is_last = (number > 1 and abs(estimate.value - theta) <= tolerance) or number == _MOST_ROUNDS - 1
+        family = NegativeBinomialFamily(theta, link, 1)
+        solution = solve(rows, family, basis, control, before.coefficients, diagnose=is_last)
+        # Two rounds in a row may share their means, and so their theta, before both have settled.
+        if is_last and _has_settled(rows, family, before, solution, control):
+            return NegativeBinomialFamily(estimate.value, link, 1), estimate, solution
     return family, estimate, solution._replace(converged=False)
+
+
+def _has_settled(rows: Rows, family: Family, before: Solution, after: Solution, control: Control) -> bool:
+    """Whether the log-likelihood has stopped rising, on the scale of its own standard deviation."""
+    raw = rows.layout.raw(before.coefficients)
+    earlier = rows.reduce(
+        lambda block: float(exact(family, block.outcome, block.predictor(raw)).deviance.sum())
+    )
+    allowed = 2 * control.epsilon * sqrt(2 * max(rows.n_rows - after.rank, 1))
+    return abs(earlier - after.deviance) <= max(allowed, 1e-11 * abs(earlier)) or after.boundary

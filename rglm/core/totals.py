@@ -67,7 +67,7 @@ def totals_of(rows: Rows) -> Totals:
 def null_deviance(rows: Rows, family: Family, totals: Totals, control: Control) -> float:
     """The deviance with the intercept and the offset alone."""
     has_intercept, mean = rows.layout.intercept, totals.weighted_y / totals.weight
-    if has_intercept and totals.has_offset:
+    if has_intercept and (totals.has_offset or not _can_reach(family, mean)):
         quiet = control._replace(trace=False)
         return solve(rows, family, Basis(rows.layout, np.arange(1)), quiet, diagnose=False).deviance
     if has_intercept and totals.is_binary and family.is_binomial:
@@ -79,6 +79,12 @@ def null_deviance(rows: Rows, family: Family, totals: Totals, control: Control) 
         return float(block.outcome.weighted(family.dev_resids(y, mu)).sum())
 
     return rows.reduce(of_block)
+
+
+def _can_reach(family: Family, mean: float) -> bool:
+    """Whether the link can give this mean: a log link cannot give a negative one."""
+    low, high = sorted(family.calculus.limits)
+    return not (low < high and (mean < low or mean > high))
 
 
 def has_free_scale(family: Family) -> bool:

@@ -9,8 +9,9 @@ import numpy as np
 from rglm.core.basis import Basis
 from rglm.core.block import Block
 from rglm.core.family import Family
-from rglm.core.least_squares import cholesky, solve_normal
-from rglm.core.likelihood import Working, escape_signs, exact
+from rglm.core.least_squares import cholesky, inverse_upper, solve_normal
+from rglm.core.likelihood import Exact, Working, escape_signs, exact
+from rglm.core.rivals import MOST_PARAMETERS
 from rglm.core.rows import Rows
 from rglm.support.arrays import Floats
 
@@ -94,12 +95,17 @@ class Inspection(NamedTuple):
     is_clamped: bool
     negligible: float
     is_maximum: bool
+    """Finite, and with no sign of a higher one."""
 
 
 def inspect(
-    rows: Rows, family: Family, basis: Basis, parameters: Floats, *, with_step: bool = True
+    rows: Rows, family: Family, basis: Basis, parameters: Floats, expected: Floats | None
 ) -> Inspection:
-    """Take one exact Newton step, and see whether it is short, valid and costs no row its score."""
+    """Take one exact Newton step, and see whether it is short, valid and costs no row its score.
+
+    `expected` is the factor of the expected information. Without it no step is taken.
+    """
+    with_step = expected is not None
     raw = basis.raw(parameters)
     lowest, highest = family.calculus.unclamped
 
@@ -120,13 +126,18 @@ def inspect(
     deviance, clamped, spread, raw_gradient, gram = rows.reduce(derivatives)
     failed = Inspection(deviance, clamped > 0, spread.negligible(family, basis.size, deviance), False)
     upper = cholesky(basis.gram(gram), 1e12) if with_step else None
-    if upper is None or not np.isfinite(deviance):
+    if upper is None or expected is None or not np.isfinite(deviance):
         return failed
     gradient = basis.gradient(raw_gradient)
     step = solve_normal(upper, gradient)
     if not step @ gradient <= failed.negligible:
         return failed
-    raw_step = basis.raw_step(step)
+    raw_step, raw_root = basis.raw_step(step), None
+    if not family.is_concave and 0 < basis.size <= MOST_PARAMETERS:
+        root = inverse_upper(expected)
+        if not _is_as_expected(upper @ root):
+            return failed
+        raw_root = basis.raw_step(root)
 
     def doubts(block: Block) -> int:
         view = basis.view(block)
@@ -136,6 +147,19 @@ def inspect(
         leaves = ((far <= family.eta_range[0]) | (far >= family.eta_range[1])) & (
             view.outcome.prior_weights() > 0
         )
+        if raw_root is not None and _has_a_deciding_row(now, np.square(view.times(raw_root)).sum(axis=1)):
+            return 1
         return int(leaves.any() or _may_escape(family, view, now.score, now.curvature * moved))
 
     return failed._replace(is_maximum=not rows.reduce(doubts))
+
+
+def _is_as_expected(ratio: Floats) -> bool:
+    """Whether the curvature is within a factor of three of its expectation, given their factors' ratio."""
+    return bool(np.isfinite(ratio).all() and (abs(np.log(np.linalg.svd(ratio)[1] ** 2)) < np.log(3)).all())
+
+
+def _has_a_deciding_row(now: Exact, variances: Floats) -> bool:
+    """Whether one row all but fixes a parameter, or bends the likelihood: giving it up may fit better."""
+    leverage, bend = now.information * variances, abs(now.curvature - now.information) * variances
+    return bool((leverage > 0.8).any() or (bend > 0.2).any())

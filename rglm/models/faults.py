@@ -40,8 +40,14 @@ def _separation(solution: Solution, family: Family, names: Sequence[str]) -> str
     ]
     more = f" and {len(limits) - _MOST_NAMED} more (see fit.infinite)" if len(limits) > _MOST_NAMED else ""
     way_out = 'Refit with method="firth", or drop' if family.family == "binomial" else "Drop"
+    low, high = family.variance_functions.mean_range
+    cause = (
+        "some rows are predicted perfectly"
+        if not any(low < limit < high for limit in family.calculus.limits)
+        else f"the best means of some rows lie at a limit that the {family.link} link never reaches"
+    )
     return (
-        "Separation: some rows are predicted perfectly, so the likelihood has no maximum. "
+        f"Separation: {cause}, so the likelihood has no maximum. "
         f"Infinite coefficients: {', '.join(limits[:_MOST_NAMED])}{more}. Their printed estimates, "
         "standard errors and Wald tests mean nothing; confint() gives their one-sided limits. "
         f"{way_out} or merge the terms concerned."
