@@ -10,12 +10,13 @@ import numpy as np
 
 from rglm.core.basis import Basis
 from rglm.core.control import Control
+from rglm.core.least_squares import triangle
 from rglm.core.solution import Solution
 from rglm.core.solve import solve
 from rglm.inference.protocols import Fit
 from rglm.inference.scopes import Term, candidate, changed, listed, numbers_of
 from rglm.inference.submodels import columns_of, columns_without, score_statistic, submodel
-from rglm.support.arrays import Floats
+from rglm.support.arrays import Floats, Ints
 from rglm.support.progress import progress
 
 _LARGEST_BATCH = 32
@@ -58,9 +59,21 @@ def _gathered(fit: Fit, sign: str, terms: Sequence[Term], found: Iterator[Candid
     return Candidates(sign, terms, *np.array(rows, dtype=float).T)
 
 
+def _extra_sum_of_squares(solution: Solution, kept: Ints) -> float:
+    """What the other columns explain beyond these, from a least-squares fit's triangular factor alone."""
+    upper = solution.covariance.upper
+    lost = np.delete(upper, kept, axis=1) @ np.delete(solution.coefficients, kept)
+    return float(triangle(np.column_stack([upper[:, kept], lost]))[-1, -1] ** 2)
+
+
 def _dropped(fit: Fit, terms: Sequence[Term], with_scores: bool) -> Iterator[Candidate]:
     for number in numbers_of(fit, terms):
-        smaller = submodel(fit, columns_without(fit, [number]), as_r=with_scores)
+        columns = columns_without(fit, [number])
+        if fit.family.is_linear and fit.rank == len(fit.design.assign):
+            rise = _extra_sum_of_squares(fit.solution, columns)
+            yield Candidate(len(columns), fit.deviance + rise, rise)
+            continue
+        smaller = submodel(fit, columns, as_r=with_scores)
         score = (
             score_statistic(fit.observations.rows, fit.family, smaller, fit.solution) if with_scores else nan
         )

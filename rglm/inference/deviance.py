@@ -23,12 +23,14 @@ from rglm.inference.requirements import (
     is_multinomial,
     not_negative,
     require_penalised_test,
+    warn_if_perfect,
 )
 from rglm.inference.significance import changes, chi_squared_tail, f_statistics, f_tail, ratio
 from rglm.inference.submodels import columns_of, score_statistic, submodel
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 from rglm.support.progress import progress
+from rglm.text.numbers import NAN
 
 __all__ = ["anova"]
 
@@ -113,9 +115,8 @@ def _sums_of_squares(fit: Fit) -> AnovaTable:
     shown = np.flatnonzero(counts)
     df = np.append(counts[shown], fit.df_residual).astype(float)
     sums = np.append(np.bincount(terms, effects**2, len(labels) + 1)[1:][shown], fit.deviance)
-    if fit.deviance < 1e-20 * sums.sum():
-        warn("The fit is essentially perfect, so its F tests are only rounding errors.")
-    means = ratio(sums, df)
+    warn_if_perfect(fit)
+    means = np.where(df > 0, ratio(sums, df), NAN)
     statistics = np.append(ratio(means[:-1], fit.dispersion), nan)
     return anova_table(
         {

@@ -57,10 +57,10 @@ def _offset_gap(small: Fit, large: Fit) -> list[str]:
     return [f"I({' - '.join([' + '.join(ours) or '0', *theirs])})".replace("offset(", "(")]
 
 
-def _with_terms_of(large: Fit, small: Fit) -> Fit:
-    """The larger model with the smaller one's terms too."""
-    terms = [*small.design.terms.sources, *_offset_gap(small, large), *["1"] * small.design.terms.intercept]
-    return candidate(large, large.formula.update(" + ".join([". ~ .", *terms])))
+def _with_terms_of(fit: Fit, other: Fit) -> Fit:
+    """A model with the terms of both."""
+    terms = [*other.design.terms.sources, *_offset_gap(other, fit), *["1"] * other.design.terms.intercept]
+    return candidate(fit, fit.formula.update(" + ".join([". ~ .", *terms])))
 
 
 def is_nested(small: Fit, large: Fit) -> bool:
@@ -117,8 +117,11 @@ def _refit_within(host: Fit, small: Fit, test: str, way_out: str) -> Solution:
 
 def for_score_test(small: Fit, large: Fit) -> tuple[Fit, Solution]:
     """A model that spans what the larger one does, and the smaller one as a refit of it."""
-    has_columns = set(small.design.column_names) <= set(large.design.column_names)
-    host = large if has_columns else _with_terms_of(large, small)
+    host = large
+    if _offset_gap(small, large):
+        host = _with_terms_of(small, large)
+    elif not set(small.design.column_names) <= set(large.design.column_names):
+        host = _with_terms_of(large, small)
     return host, _refit_within(host, small, "Rao's test", 'Use test="LRT".')
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from math import inf, isfinite, nan, sqrt
 
 import numpy as np
@@ -51,16 +52,21 @@ class Profile:
             )
         return sqrt(max(rise, 0)), np.nan_to_num(solution.coefficients)
 
+    def _predicted(self, distance: float) -> Floats:
+        return moved(self.fit.solution, np.array([self.column]), np.array([self.estimate + distance]))
+
     def z(self, distance: float) -> float:
-        return self._refit(distance, self.coefficients if self.fit.is_penalised else None)[0]
+        if not self.fit.is_penalised:
+            return self._refit(distance, None)[0]
+        z = self._refit(distance, self._predicted(distance))[0]
+        # Where it is far from quadratic, the penalised likelihood can have a second maximum.
+        is_quadratic = abs(z - abs(distance) / self.error) < NEAR
+        return z if is_quadratic else min(z, self._refit(distance, self.coefficients)[0])
 
     def _side(self, step: float, reach: float) -> list[float]:
         """R's grid on one side: z at equal steps, until it passes `reach`."""
-        fit, is_warm = self.fit, can_start_warm(self.fit)
-        slope = (
-            moved(fit.solution, np.array([self.column]), np.array([self.estimate + step])) - self.coefficients
-        )
-        found, path = [0.0], [self.coefficients - slope, self.coefficients]
+        is_warm = can_start_warm(self.fit)
+        found, path = [0.0], [self._predicted(-step), self.coefficients]
         while len(found) <= _MOST_STEPS and found[-1] < reach:
             distance, start = len(found) * step, path[-1]
             if is_warm:
@@ -78,7 +84,7 @@ class Profile:
         step = reach / _STEPS_TO_REACH * self.error
         below, above = self._side(-step, reach), self._side(step, reach)
         z = np.array([*np.negative(below[::-1]), 0, *above])
-        if not np.isfinite(z).all() or (np.diff(z) <= 0).any():
+        if not np.isfinite(z).all():
             return np.full(2, nan)
         knots = np.arange(-len(below), len(above) + 1.0)
         fine = np.linspace(knots[0], knots[-1], 3 * len(knots))
@@ -97,18 +103,18 @@ class Profile:
         near, far = 0.0, sign * cutoff * self.error
         if self.runs_to and self.estimate:  # its standard error means nothing
             far = sign * min(abs(far), abs(self.estimate))
+
+        @cache
+        def excess(distance: float) -> float:
+            return min(self.z(distance) if distance else 0, _FAR) - cutoff
+
         for _ in range(_MOST_WIDENINGS):
-            z = self.z(far)
-            if z >= cutoff:
-                return float(
-                    scipy.optimize.brentq(
-                        lambda distance: min(self.z(distance) if distance else 0, _FAR) - cutoff,
-                        near,
-                        far,
-                        xtol=1e-10 * abs(far),
-                    )
-                )
-            near, far = far, far * min(max(1.2 * cutoff / max(z, 1e-9), 1.5), 4)
+            if excess(far) >= 0:
+                found = float(scipy.optimize.brentq(excess, near, far, xtol=1e-9 * abs(far)))
+                # A leap in z is the edge of the valid means or, where they have none, an overflow.
+                is_overflow = abs(excess(found)) > NEAR and excess(far) == _FAR - cutoff
+                return sign * inf if is_overflow and not self.fit.family.is_bounded else found
+            near, far = far, far * min(max(1.2 * cutoff / max(excess(far) + cutoff, 1e-9), 1.5), 4)
         return sign * inf
 
 
@@ -126,10 +132,11 @@ def profile_limits(fit: Fit, column: int, level: float) -> Floats:
         return np.full(2, nan)
     profile, cutoff = Profile(fit, column), float(scipy.special.ndtri((1 + level) / 2))
     if fit.family.is_linear or fit.dispersion == 0:  # the profile is a parabola
-        return profile.estimate + np.array([-cutoff, cutoff]) * profile.error
+        return np.array([profile.estimate + sign * cutoff * profile.error for sign in (-1, 1)])
     distances = np.full(2, nan)
     if not (fit.is_penalised or fit.solution.boundary or profile.runs_to):
         distances = profile.interpolated(cutoff, _grid_reach(fit, level))
-    return profile.estimate + np.array(
-        [profile.root(sign, cutoff) if np.isnan(d) else d for sign, d in zip((-1, 1), distances, strict=True)]
-    )
+    for side, sign in enumerate((-1, 1)):
+        if np.isnan(distances[side]):
+            distances[side] = profile.root(sign, cutoff)
+    return distances + profile.estimate

@@ -10,7 +10,7 @@ from typing import Any, cast
 from rglm.inference.access import is_model
 from rglm.inference.protocols import Fit
 from rglm.support.arguments import match_arg
-from rglm.support.conditions import RglmError
+from rglm.support.conditions import RglmError, warn
 
 
 def is_multinomial(model: object) -> bool:
@@ -50,3 +50,8 @@ def require_penalised_test(fit: Fit, test: str) -> None:
         raise RglmError(
             f'A Firth fit has no {test} test. Use its penalised likelihood ratio: drop1(fit, test="LRT").'
         )
+
+
+def warn_if_perfect(fit: Fit) -> None:
+    if fit.family.is_linear and fit.deviance <= 1e-20 * fit.null_deviance:
+        warn("The fit is essentially perfect, so its tests and its AIC reflect only rounding errors.")

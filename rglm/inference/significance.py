@@ -30,7 +30,7 @@ def chi_squared_tail(statistics: Floats, df: Floats) -> Floats:
 
 def f_statistics(falls: Floats, df: Floats, scale: ArrayLike) -> Floats:
     statistics = ratio(ratio(falls, df), scale)
-    return np.where((df != 0) & (statistics >= 0), statistics, np.nan)
+    return np.where((df != 0) & (statistics >= 0) & np.isfinite(scale), statistics, np.nan)
 
 
 def f_tail(statistics: Floats, df: Floats, df_scale: ArrayLike) -> Floats:

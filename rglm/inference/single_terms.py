@@ -19,6 +19,7 @@ from rglm.inference.requirements import (
     is_multinomial,
     not_negative,
     require_penalised_test,
+    warn_if_perfect,
 )
 from rglm.inference.scopes import Scope, Term
 from rglm.inference.significance import chi_squared_tail, f_statistics, f_tail, ratio
@@ -110,6 +111,7 @@ def single_term_columns(
 
 
 def _table(fit: Fit, sign: str, terms: Sequence[Term], by: Criterion, test: str) -> AnovaTable:
+    warn_if_perfect(fit)
     heading = [
         f"Single term {'deletions' if sign == '-' else 'additions'}",
         *["\n" + PENALISED] * fit.is_penalised,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from itertools import chain
 from math import isfinite, nan
 from typing import Any, NamedTuple, TypeVar, cast
@@ -18,7 +17,7 @@ from rglm.inference.anova_table import anova_table
 from rglm.inference.headed_frame import headed_frame
 from rglm.inference.headings import row_numbers
 from rglm.inference.protocols import Fit
-from rglm.inference.requirements import as_fit, not_negative, require_likelihood
+from rglm.inference.requirements import as_fit, not_negative, require_likelihood, warn_if_perfect
 from rglm.inference.scopes import Term
 from rglm.inference.significance import changes, chi_squared_tail
 from rglm.inference.single_terms import Criterion, criterion, single_term_columns, single_term_test
@@ -113,8 +112,8 @@ class _Search(NamedTuple):
     def run(self, fit: Fit, steps: float) -> tuple[Fit, list[_Stage]]:
         self.announce("Start", fit)
         path, held = [self.stage("", fit)], list[warnings.WarningMessage]()
-        with nullcontext(lambda: None) if self.trace else progress("Steps taken") as tick:
-            while len(path) <= steps and (move := self.best_move(fit)):
+        with progress("Steps taken", shown=not self.trace) as tick:
+            while len(path) <= steps and isfinite(path[-1].value) and (move := self.best_move(fit)):
                 with scopes.held_warnings() as its_warnings:
                     reached = fit.with_formula(scopes.changed(fit.formula, move.sign, [move.term]))
                 self.announce("\nStep", reached)
@@ -126,6 +125,7 @@ class _Search(NamedTuple):
         for warning in held:
             warn(str(warning.message))
         fit.warn_of_faults()
+        warn_if_perfect(fit)
         return fit, path
 
 

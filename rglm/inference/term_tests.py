@@ -123,6 +123,7 @@ def _deviance_table(fit: Fit, type: str, test: str, error: str, vcov: Any) -> An
     if error == "dispersion" and fit.family.family in ("binomial", "poisson"):
         warn("For F tests the dispersion is estimated from the Pearson residuals, and not taken as 1.")
         error = "pearson"
+    falls = falls if type == "II" else np.where(df == 0, 0, falls)
     columns = _f_columns(fit, falls, df, _error_sum(fit, error), "F value" if type == "II" else "F values")
     heading.append(f"Error estimate based on {_ERRORS[error]} \n")
     return anova_table(columns, [*hypotheses.labels, "Residuals"], heading)

@@ -40,12 +40,14 @@ class _Line:
 
 
 @contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+def progress(
+    description: str, total: int | None = None, *, shown: bool = True
+) -> Iterator[Callable[[], None]]:
     """Yield a function to call after each piece of work. Only the outermost of nested ones shows.
 
-    The line appears on stderr after a second, and is cleared at the end.
+    The line appears on stderr after a second, and is cleared at the end. Work that prints is not `shown`.
     """
-    if _is_inside.get() or not _is_watched():
+    if not shown or _is_inside.get() or not _is_watched():
         yield lambda: None
         return
     line, token = _Line(description, total), _is_inside.set(True)
