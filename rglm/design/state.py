@@ -32,6 +32,7 @@ from rglm.design.replay import Replay, no_rows
 from rglm.design.syntax import parse_expression
 from rglm.design.table import Table
 from rglm.design.terms import Terms, terms_of
+from rglm.design.trimming import with_only
 from rglm.design.variable import Variable
 from rglm.design.vector import LOGICAL_LEVELS
 from rglm.support.conditions import RglmError
@@ -41,6 +42,13 @@ T = TypeVar("T")
 
 def _text(node: Node | None) -> str | None:
     return None if node is None else deparse(node, exact=True)
+
+
+def _expression(variable: Variable) -> str | None:
+    node = variable.expression
+    return _text(
+        with_only(node, set(variable.labels)) if node is not None and variable.kind == "factor" else node
+    )
 
 
 def _numbers(terms: Terms) -> list[int]:
@@ -67,7 +75,7 @@ def write(
         "variables": [
             {
                 "name": terms.names[number],
-                "expression": _text(variables[number].expression),
+                "expression": _expression(variables[number]),
                 "kind": variables[number].kind,
                 "labels": list(variables[number].labels),
                 "contrast": _write_contrast(variables[number].contrast),

@@ -310,3 +310,34 @@ def test_fields_that_disagree_are_refused(route, value, path):
     write_changed(json.loads(path.read_text()), route, value, path)
     with pytest.raises(RglmError, match="damaged"):
         load_model(path)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "factor(id)",
+        "as.factor(coded)",
+        "ordered(id)",
+        "C(factor(id), contr.sum)",
+        "relevel(factor(id), 'bo')",
+        "reorder(id, y)",
+        "addNA(id)",
+        "factor(id, exclude = 'cy')",
+        "factor(id, labels = 'p')",
+        "interaction(id, arm)",
+        "interaction(arm, coded, drop = TRUE)",
+    ],
+)
+def test_levels_outside_the_subset_are_not_saved(term, path):
+    ids = ["al", "bo", "cy", "bo-withdrawn"] * 6
+    frame = pd.DataFrame(
+        {"y": np.sin(np.arange(24.0)), "id": ids, "coded": pd.Categorical(ids), "arm": list("uvw") * 8}
+    )
+    is_kept = frame.id != "bo-withdrawn"
+    fit = lm(f"y ~ {term}", frame, subset=is_kept)
+    fit.save(path)
+    assert "withdrawn" not in path.read_text()
+    loaded = load_model(path)
+    pd.testing.assert_series_equal(predict(loaded, frame[is_kept]), predict(fit, frame[is_kept]))
+    with pytest.raises(RglmError, match="new level"):
+        predict(loaded, frame)
