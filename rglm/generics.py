@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+from inspect import signature
 from math import log
 from typing import Any
 
@@ -10,12 +13,14 @@ import pandas as pd
 from rglm.base.describe import describe
 from rglm.base.labelled import NamedMatrix, RFrame
 from rglm.base.report import Report
+from rglm.base.row_matrix import RowMatrix
 from rglm.design.formula import Formula, as_formula
 from rglm.design.frame import build
+from rglm.design.frame import model_frame as variables_of
 from rglm.design.specification import specify
 from rglm.inference.likelihood_value import LogLik
 from rglm.models.model import Model
-from rglm.support.arguments import match_arg
+from rglm.support.arguments import did_you_mean, match_arg
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
 
@@ -51,6 +56,23 @@ def _member(model: Any, name: str, verb: str | None = None) -> Any:
     return getattr(model, name)
 
 
+def _spelled_out(options: dict[str, Any], method: Callable[..., Any], verb: str) -> dict[str, Any]:
+    """Keywords under their full names: as in R, `se=` is `se_fit=` when nothing else starts so."""
+    known = list(signature(method).parameters) if options else []
+    full: dict[str, Any] = {}
+    for name, value in options.items():
+        matches = [name] if name in known else [each for each in known if each.startswith(name)]
+        if len(matches) != 1:
+            raise RglmError(
+                f"{verb}() has no argument {name}= here; it takes {', '.join(known) or 'none'}."
+                f"{did_you_mean(name, known)}"
+            )
+        if matches[0] in full:
+            raise RglmError(f"{verb}() was given {matches[0]}= twice.")
+        full[matches[0]] = value
+    return full
+
+
 def summary(x: Any, *arguments: Any, **options: Any) -> Any:
     """Summarise a model, a data frame or a column, as R's `summary`.
 
@@ -62,9 +84,8 @@ def summary(x: Any, *arguments: Any, **options: Any) -> Any:
     (Intercept) 12.04037   4.509706  2.669879 0.007587858
     wt          -4.02397   1.436416 -2.801396 0.005088198
     """
-    if isinstance(x, Report):
-        return _member(x, "summary")(*arguments, **options)
-    return describe(x, *arguments, **options)
+    method = _member(x, "summary") if isinstance(x, Report) else partial(describe, x)
+    return method(*arguments, **_spelled_out(options, method, "summary"))
 
 
 def predict(model: Any, newdata: Any = None, *arguments: Any, **options: Any) -> Any:
@@ -78,7 +99,11 @@ def predict(model: Any, newdata: Any = None, *arguments: Any, **options: Any) ->
     1    0.492116
     dtype: float64
     """
-    return _member(model, "predict")(newdata, *arguments, **options)
+    method = _member(model, "predict")
+    options = _spelled_out(options, method, "predict")
+    if "newdata" in options and newdata is None:
+        newdata = options.pop("newdata")
+    return method(newdata, *arguments, **options)
 
 
 def update(model: Any, formula: str | Formula | None = None, **changes: Any) -> Any:
@@ -94,15 +119,16 @@ def update(model: Any, formula: str | Formula | None = None, **changes: Any) -> 
     return _member(model, "update")(formula, **changes)
 
 
-def coef(model: Any) -> Any:
-    """A model's coefficients, or a summary's table of them, as R's `coef`.
+def coef(model: Any, complete: bool = True) -> Any:
+    """A model's coefficients, or a summary's table, as R's `coef`. `complete=False` omits the aliased ones.
 
     >>> from rglm import *
     >>> coef(glm("am ~ wt", data("mtcars")))
     (Intercept)          wt
        12.04037    -4.02397
     """
-    return _member(model, "coefficients", "coef")
+    found = _member(model, "coefficients", "coef")
+    return found if complete or found.ndim == 2 else found.dropna()
 
 
 def vcov(model: Any, **options: Any) -> NamedMatrix:
@@ -111,8 +137,8 @@ def vcov(model: Any, **options: Any) -> NamedMatrix:
     >>> from rglm import *
     >>> vcov(glm("am ~ wt", data("mtcars")))
                 (Intercept)        wt
-    (Intercept)   20.337452 -6.424059
-    wt            -6.424059  2.063292
+    (Intercept)   20.337449 -6.423427
+    wt            -6.423427  2.063290
     """
     matrix: NamedMatrix = _member(model, "vcov")(**options)
     return matrix
@@ -247,26 +273,40 @@ def formula(model: Any) -> Formula:
     return as_formula(model if isinstance(model, str | Formula) else _member(model, "formula"))
 
 
-def model_frame(model: Any) -> pd.DataFrame:
-    """The response and variables on the fitted rows, as R's `model.frame`.
+def model_frame(model: Any, data: Any = None) -> pd.DataFrame:
+    """The response and variables of a model, or of a formula and data, as R's `model.frame`.
 
     >>> from rglm import *
     >>> list(model_frame(lm("log(dist) ~ speed", data("cars"))))
     ['log(dist)', 'speed']
     """
+    if isinstance(model, str | Formula):
+        specification = specify(model, data)
+        built = build(specification, keep_unused_levels=True)
+        return variables_of(specification, built.design, built.selection)
+    if data is not None:
+        raise RglmError("A fitted model has its own rows. Give its formula to use other data.")
     frame: pd.DataFrame = _member(model, "model", "model_frame")
     return frame
 
 
-def model_matrix(model: Any, data: Any = None, *, contrasts: Any = None) -> pd.DataFrame:
+def model_matrix(
+    model: Any, data: Any = None, contrasts_arg: Any = None, *, contrasts: Any = None
+) -> pd.DataFrame:
     """The matrix of a model, or of a formula and data, as R's `model.matrix`.
+
+    `contrasts_arg` is R's full name for `contrasts`.
 
     >>> from rglm import *
     >>> model_matrix("~ x + g", {"x": [1.5, 2.5], "g": ["a", "b"]})
-         (Intercept)   x gb
-    [1,]           1 1.5  0
-    [2,]           1 2.5  1
+      (Intercept)   x gb
+    1           1 1.5  0
+    2           1 2.5  1
     """
+    if contrasts_arg is not None:
+        if contrasts is not None:
+            raise RglmError("model_matrix() was given its contrasts twice.")
+        contrasts = contrasts_arg
     if isinstance(model, str | Formula):
         built = build(specify(model, data, contrasts=contrasts), keep_unused_levels=True)
         matrix, index, design = built.matrix, built.selection.index, built.design
@@ -279,7 +319,7 @@ def model_matrix(model: Any, data: Any = None, *, contrasts: Any = None) -> pd.D
         design = _member(model, "design", "model_matrix")
         new = design.apply(data)
         matrix, index = new.matrix, new.index if new.complete is None else new.index[new.complete]
-    return NamedMatrix(matrix.to_array(), index=index, columns=list(design.column_names))
+    return RowMatrix(matrix.to_array(), index=index, columns=list(design.column_names))
 
 
 coefficients = coef

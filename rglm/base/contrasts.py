@@ -20,6 +20,7 @@ from rglm.base.vectors import as_series, with_plain_dtype
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
+from rglm.text.options import settings
 
 __all__ = ["contrasts"]
 
@@ -33,6 +34,10 @@ SCHEMES = {
 MAX_POLYNOMIAL_LEVELS = 95
 MAX_DENSE_LEVELS = 10_000
 _MAX_CACHED_LEVELS = 100
+
+
+def default_scheme(is_ordered: bool) -> str:
+    return settings.contrasts[is_ordered]
 
 
 def _matrix(count: int, scheme: str) -> Floats:
@@ -76,8 +81,10 @@ def contrasts(x: Any, contrasts: bool = True) -> NamedMatrix:
     if column.dtype.kind not in "Ob":
         raise RglmError(f"Contrasts apply only to factors, and this is of type {column.dtype}: use factor().")
     levels = ["FALSE", "TRUE"] if column.dtype.kind == "b" else encode(column)[1]
-    is_ordered = contrasts and isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
-    matrix, suffixes = coding(levels, "contr.poly" if is_ordered else "contr.treatment")
+    is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
+    scheme = default_scheme(is_ordered) if contrasts else "contr.treatment"
+    matrix, suffixes = coding(levels, scheme)
     if not contrasts:
         return NamedMatrix(np.eye(len(levels)), index=levels, columns=levels)
-    return NamedMatrix(matrix.copy(), index=None if is_ordered else levels, columns=suffixes)
+    columns = None if scheme in ("contr.sum", "contr.helmert") else suffixes
+    return NamedMatrix(matrix.copy(), index=None if scheme == "contr.poly" else levels, columns=columns)

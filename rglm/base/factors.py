@@ -87,7 +87,7 @@ def _like(original: Any, codes: Ints, categories: pd.Index, is_ordered: bool) ->
     if categories.dtype.kind == "f" and (np.abs(categories) < 1e5).all() and (categories % 1 == 0).all():
         # Whole numbers that are floats only because one was missing. From 1e5 on, R writes floats otherwise.
         categories = categories.astype(np.int64)
-    result = Factor.from_codes(codes, dtype=pd.CategoricalDtype(categories, is_ordered))
+    result = Factor.from_codes(codes, dtype=pd.CategoricalDtype(categories, bool(is_ordered)))
     if isinstance(original, pd.Series):
         return pd.Series(result, index=original.index, name=original.name, copy=False)
     return result

@@ -72,7 +72,7 @@ class Specification:
         """With some of `specify`'s arguments replaced. Variables that were captured keep their values."""
         unknown = arguments.keys() - {"formula", "data", "na_action", "contrasts", *_ROW_ARGUMENTS}
         if unknown:
-            raise TypeError(f"There is no argument '{min(unknown)}'.")
+            raise RglmError(f"There is no argument '{min(unknown)}'.")
         formula = as_formula(arguments.get("formula", self.formula))
         table, partitions = _data(arguments["data"]) if "data" in arguments else (self.table, self.partitions)
         given = dict(self.arguments)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rglm.base.contrasts import default_scheme
 from rglm.design.coding import Contrast, fit_to
 from rglm.design.learner import Value
 from rglm.design.limits import MAX_COLUMNS
@@ -103,5 +104,5 @@ def describe_predictor(value: Value, chosen: Contrast | None, n_rows: int) -> Va
             f"each of the {n_rows:,} rows has a level of its own. If it is an identifier, leave it out of "
             "the model; if it holds numbers, convert it with pd.to_numeric."
         )
-    contrast = chosen or value.contrast or ("contr.poly" if value.vector.ordered else "contr.treatment")
+    contrast = chosen or value.contrast or default_scheme(value.vector.ordered)
     return Variable(variable.expression, variable.kind, levels, fit_to(contrast, levels))

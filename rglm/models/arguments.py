@@ -10,6 +10,7 @@ import numpy as np
 from rglm.core.control import Control, glm_control
 from rglm.core.families import FAMILIES, NegativeBinomialFamily
 from rglm.core.family import Family
+from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError
@@ -43,7 +44,9 @@ def as_control(control: Control | Mapping[str, Any] | None, **settings: Any) -> 
         return Control()
     if not isinstance(control, Control | Mapping | None):
         raise RglmError(f"control must be like glm_control(maxit=50), not {control!r}.")
-    return glm_control(**{**(control._asdict() if isinstance(control, Control) else control or {}), **given})
+    earlier = control._asdict() if isinstance(control, Control) else control or {}
+    named = {match_arg(name, Control._fields, "A key of control"): value for name, value in earlier.items()}
+    return glm_control(**{**named, **given})
 
 
 def as_start(start: Any, names: tuple[str, ...]) -> Floats | None:
@@ -51,7 +54,10 @@ def as_start(start: Any, names: tuple[str, ...]) -> Floats | None:
         return None
     if hasattr(start, "keys") and set(start.keys()) == set(names):
         start = [start[name] for name in names]
-    values = np.array(start, dtype=float).reshape(-1)
+    try:
+        values = np.array(start, dtype=float).reshape(-1)
+    except (TypeError, ValueError):
+        raise RglmError(f"start needs a number for each of {', '.join(names[:20])}.") from None
     if len(values) != len(names) or np.isinf(values).any():
         raise RglmError(
             f"start needs {len(names)} finite values, for {', '.join(names[:20])}; it has {len(values)}."

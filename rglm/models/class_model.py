@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from rglm.base.categorical import Factor
 from rglm.base.factors import as_factor, encode
 from rglm.base.report import Report
 from rglm.base.stream import stream
-from rglm.base.vectors import labels_of
+from rglm.base.vectors import as_series, labels_of
 from rglm.classify.labels import MAX_CLASSES, listed
 from rglm.core.matrix import ModelMatrix
 from rglm.design.frame import build
 from rglm.design.specification import Specification
+from rglm.design.table import on_index
 from rglm.models.arguments import Echo
 from rglm.models.call import Call
 from rglm.support.arrays import Floats, Ints
@@ -51,9 +53,23 @@ class Training:
         self.dtype = _own_dtype(response.name.strip("`"), spec, self.levels) or classes.dtype
 
 
-def _column_names(names: Any, count: int) -> list[str]:
-    usable = len({*(names or ())} - {""}) == count
-    return list(names) if usable else [str(number) for number in range(1, count + 1)]
+def formula_and_data(first: Any, second: Any) -> tuple[Any, Any]:
+    """R's other way to call a classifier, with a frame of predictors and their classes, as the usual way."""
+    if not isinstance(first, pd.DataFrame):
+        return first, second
+    if second is None or isinstance(second, str) or np.shape(second) != (len(first),):
+        raise RglmError(
+            'Give a formula such as "class ~ ." and its data, or a frame of predictors and the classes of '
+            f"its {len(first):,} rows."
+        )
+    name = next(name for name in (f"class{'_' * n}" for n in count()) if name not in first)
+    classes = on_index(second, first.index, "The column of classes")
+    return f"{name} ~ .", first.assign(**{name: as_series(classes).array})
+
+
+def _column_names(names: Any, width: int) -> list[str]:
+    usable = len({*(names or ())} - {""}) == width
+    return list(names) if usable else [str(number) for number in range(1, width + 1)]
 
 
 def _as_classes(kind: str, values: Floats, levels: Any, name: str) -> Any:

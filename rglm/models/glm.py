@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar, Literal, overload
 
 import numpy as np
@@ -45,7 +46,7 @@ class GLM(Model):
 
     kind: ClassVar[Literal["glm", "lm", "negbin"]] = "glm"
     _function = "glm"
-    _own_arguments: ClassVar[tuple[str, ...]] = ("family", "start", "control", "method", "maxit", "epsilon")
+    _own_arguments: ClassVar[tuple[str, ...]] = ("family", "start", "control", "method", *Control._fields)
 
     @property
     def aic(self) -> float:
@@ -92,7 +93,7 @@ class GLM(Model):
         signif_stars: bool = True,
     ) -> GLMSummary:
         """R's `summary.glm`, with the arguments of its `print` method."""
-        if dispersion is not None and not dispersion > 0:
+        if dispersion is not None and not (isinstance(dispersion, Real) and float(dispersion) > 0):
             raise RglmError(f"dispersion must be a positive number, not {dispersion!r}.")
         return GLMSummary(
             call=self.call,
@@ -215,9 +216,12 @@ class GLM(Model):
 
     def _changed_settings(self, changes: dict[str, Any]) -> Settings:
         family = as_family(changes.get("family", self.family))
-        limits = {name: changes.get(name) for name in ("maxit", "epsilon")}
-        control = as_control(changes.get("control", self.control), **limits)
-        return Settings(family, control, _checked_method(changes.get("method", self.method), family))
+        method = _checked_method(changes.get("method", self.method), family)
+        return Settings(family, self._changed_control(changes), method)
+
+    def _changed_control(self, changes: dict[str, Any]) -> Control:
+        alone = {name: changes.get(name) for name in Control._fields}
+        return as_control(changes.get("control", self.control), **alone)
 
 
 def _checked_method(method: str | None, family: Family) -> str:
@@ -245,6 +249,7 @@ def glm(
     contrasts: Mapping[str, Any] | None = None,
     maxit: int | None = None,
     epsilon: float | None = None,
+    trace: bool | None = None,
 ) -> GLM:
     """Fit a generalised linear model, as R's `glm`. The family is binomial unless you give another.
 
@@ -274,7 +279,9 @@ def glm(
     given["family"] = binomial if given["family"] is None else given["family"]
     chosen = as_family(given["family"])
     settings = Settings(
-        chosen, as_control(control, maxit=maxit, epsilon=epsilon), _checked_method(method, chosen)
+        chosen,
+        as_control(control, maxit=maxit, epsilon=epsilon, trace=trace),
+        _checked_method(method, chosen),
     )
     of_design = {
         "weights": weights,

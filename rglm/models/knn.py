@@ -15,7 +15,7 @@ from rglm.core.matrix import ModelMatrix
 from rglm.design.formula import Formula
 from rglm.design.specification import specify
 from rglm.models.arguments import Echo, echo
-from rglm.models.class_model import ClassModel, Training, leaders, predictors
+from rglm.models.class_model import ClassModel, Training, formula_and_data, leaders, predictors
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
@@ -107,12 +107,18 @@ def _winners(shares: Floats) -> Ints:
 
 
 def knn3(
-    formula: str | Formula, data: Any = None, *, subset: Any = None, na_action: str | None = None, k: int = 5
+    formula: str | Formula | pd.DataFrame,
+    data: Any = None,
+    *,
+    subset: Any = None,
+    na_action: str | None = None,
+    k: int = 5,
 ) -> KNN:
     """Classify by a vote of the `k` nearest training rows, as caret's `knn3`.
 
     Distance is Euclidean on the columns as they are, so write `scale(x)` for predictors in unlike units.
-    Every row as near as the k-th votes too.
+    Every row as near as the k-th votes too. A frame of predictors and their classes may stand for the
+    formula and the data.
 
     >>> from rglm import *
     >>> fit = knn3("Species ~ Petal.Length + Petal.Width", data("iris"), k=7)
@@ -120,7 +126,7 @@ def knn3(
     ['versicolor']
     """
     k = whole_number(k, "k", least=1)
-    spec = specify(formula, data, subset=subset, na_action=na_action)
+    spec = specify(*formula_and_data(formula, data), subset=subset, na_action=na_action)
     training = Training("knn3", spec)
     if k > (n := len(training.codes)):
         warn(f"k={k} exceeds the {n} training rows, so all of them vote.")

@@ -11,6 +11,7 @@ import pandas as pd
 from rglm.base.frame_text import frame_grid
 from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.base.report import Report
+from rglm.base.row_matrix import rows_text
 from rglm.base.stream import whole_number
 from rglm.classify.labels import listed, position_of
 from rglm.classify.strata import members
@@ -18,7 +19,7 @@ from rglm.core.matrix import ModelMatrix
 from rglm.design.formula import Formula
 from rglm.design.specification import specify
 from rglm.models.arguments import Echo, echo
-from rglm.models.class_model import ClassModel, Training, most_probable, predictors, softmax
+from rglm.models.class_model import ClassModel, Training, formula_and_data, most_probable, predictors, softmax
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
@@ -42,10 +43,8 @@ class LDAPrediction(Report):
         return getattr(self, match_arg(name, self.keys(), "The component").replace("class", "class_"))
 
     def text(self) -> str:
-        shown = {
-            name: self.class_.array if name == "class" else NamedMatrix(self[name]) for name in self.keys()
-        }
-        return "\n".join(f"${name}\n{value!r}\n" for name, value in shown.items())
+        shown = {name: self.class_.array if name == "class" else self[name] for name in self.keys()}
+        return "\n".join(f"${name}\n{rows_text(value)}\n" for name, value in shown.items())
 
 
 class LDA(ClassModel):
@@ -182,7 +181,7 @@ def _sphering(x: Floats, class_means: Floats, df: int, names: list[str], tol: fl
 
 @overload
 def lda(
-    formula: str | Formula,
+    formula: str | Formula | pd.DataFrame,
     data: Any = None,
     prior: Any = None,
     *,
@@ -193,7 +192,7 @@ def lda(
 ) -> LDA: ...
 @overload
 def lda(
-    formula: str | Formula,
+    formula: str | Formula | pd.DataFrame,
     data: Any = None,
     prior: Any = None,
     *,
@@ -203,7 +202,7 @@ def lda(
     CV: Literal[True],
 ) -> LDAPrediction: ...
 def lda(
-    formula: str | Formula,
+    formula: str | Formula | pd.DataFrame,
     data: Any = None,
     prior: Any = None,
     *,
@@ -215,7 +214,8 @@ def lda(
     """Linear discriminant analysis, as MASS's `lda`.
 
     `prior` gives the classes' probabilities, by default their shares of the rows. `predict` returns
-    `class_`, `posterior` and `x`. `CV=True` gives leave-one-out predictions in place of the fit.
+    `class_`, `posterior` and `x`. `CV=True` gives leave-one-out predictions in place of the fit. A frame of
+    predictors and their classes may stand for the formula and the data.
 
     >>> from rglm import *
     >>> flowers = data("iris")
@@ -225,7 +225,7 @@ def lda(
     """
     if not 0 < tol < 1:
         raise RglmError(f"tol must be a small positive number, not {tol!r}.")
-    spec = specify(formula, data, subset=subset, na_action=na_action)
+    spec = specify(*formula_and_data(formula, data), subset=subset, na_action=na_action)
     arguments = echo({"data": data, "subset": subset, "na_action": na_action})
     fit = LDA(Training("lda", spec), arguments, prior, tol)
     return fit.leave_one_out() if CV else fit

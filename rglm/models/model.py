@@ -181,6 +181,18 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         return {name: list(levels) for name, levels in self.design.xlevels.items()}
 
     @property
+    def contrasts(self) -> dict[str, str | NamedMatrix]:
+        """How each factor among the predictors is coded: a name such as "contr.treatment", or a matrix."""
+        names = self.design.terms.names
+        return {
+            names[number]: contrast
+            if isinstance(contrast, str)
+            else NamedMatrix(contrast.matrix, list(variable.labels), list(contrast.suffixes), copy=True)
+            for number, variable in self.design.variables.items()
+            if (contrast := variable.contrast) is not None
+        }
+
+    @property
     def model(self) -> pd.DataFrame:
         return self.observations.model_frame()
 
@@ -260,9 +272,8 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         specification = self.observations.specification.changed(formula=new_formula, **of_design)
         settings = self._changed_settings(changes)
         observations = observe(specification, settings.family)
-        model = self._fit_again(
-            observations, echo({"start": None, **changes}, self._arguments), settings, changes
-        )
+        changes["start"] = as_start(changes.get("start"), observations.design.column_names)
+        model = self._fit_again(observations, echo(changes, self._arguments), settings, changes)
         model.warn_of_faults()
         return model
 
@@ -280,12 +291,7 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
     def _fit_again(
         self, observations: AnyObservations, arguments: Echo, settings: Settings, changes: dict[str, Any]
     ) -> Self:
-        return self.fit(
-            observations,
-            arguments,
-            settings,
-            as_start(changes.get("start"), observations.design.column_names),
-        )
+        return self.fit(observations, arguments, settings, changes.get("start"))
 
     def _predict_terms(
         self, on: prediction.Predictor, terms: str | Sequence[str] | None, dispersion: float | None

@@ -13,7 +13,7 @@ from rglm.base.stream import whole_number
 from rglm.classify.labels import listed
 from rglm.core.matrix import ModelMatrix
 from rglm.design.formula import Formula
-from rglm.design.specification import specify
+from rglm.design.specification import Specification, specify
 from rglm.inference.likelihood_value import LogLik
 from rglm.models.arguments import Echo, echo
 from rglm.models.class_model import ClassModel, Training, most_probable, softmax
@@ -164,13 +164,14 @@ class Multinom(ClassModel):
 
     def update(self, formula: str | Formula | None = None, **changes: Any) -> Multinom:
         """Fit again with another formula, in which '.' is what it was, or with other data or rows."""
+        maxit, reltol = changes.pop("maxit", self._maxit), changes.pop("reltol", self._reltol)
+        trace, _ = changes.pop("trace", False), changes.pop("Hess", True)
         spec = self._spec.changed(formula=self.formula.update(formula or ". ~ ."), **changes)
-        training = Training("multinom", spec, takes_counts=True)
-        return Multinom(training, echo(changes, self.call.arguments), self._maxit, self._reltol)
+        return _fit(spec, echo(changes, self.call.arguments), maxit, reltol, trace)
 
-    def summary(self, Wald_ratios: bool = False) -> MultinomSummary:
+    def summary(self, Wald_ratios: bool = False, *, digits: int | None = None) -> MultinomSummary:
         """The coefficients with their `standard_errors`, and if asked their ratios."""
-        return MultinomSummary(self, self._by_class(self._errors()), Wald_ratios)
+        return MultinomSummary(self, self._by_class(self._errors()), Wald_ratios, digits)
 
     def text(self) -> str:
         return multinom_text(self, {"Coefficients:": self.coefficients})
@@ -195,6 +196,16 @@ def _counts(training: Training) -> Floats:
     if not counts.any():
         raise RglmError("Every row has a weight of zero, so there is nothing to fit.")
     return counts
+
+
+def _fit(spec: Specification, arguments: Echo, maxit: int, reltol: float | None, trace: bool) -> Multinom:
+    if reltol is not None and not 0 <= reltol < 1:
+        raise RglmError(f"reltol must be a small number, such as 1e-8, not {reltol!r}.")
+    training = Training("multinom", spec, takes_counts=True)
+    fit = Multinom(training, arguments, whole_number(maxit, "maxit", least=1), reltol)
+    if trace:
+        print(f"final  value {fit.deviance / 2:f} \n{'converged' if fit.converged else 'stopped'}")
+    return fit
 
 
 def multinom(
@@ -222,8 +233,6 @@ def multinom(
     4       11.04 -3.46
     5       10.07 -3.43
     """
-    if reltol is not None and not 0 <= reltol < 1:
-        raise RglmError(f"reltol must be a small number, such as 1e-8, not {reltol!r}.")
     given = {
         "data": data,
         "weights": weights,
@@ -231,8 +240,4 @@ def multinom(
         "na_action": na_action,
         "contrasts": contrasts,
     }
-    training = Training("multinom", specify(formula, **given), takes_counts=True)
-    fit = Multinom(training, echo(given), whole_number(maxit, "maxit", least=1), reltol)
-    if trace:
-        print(f"final  value {fit.deviance / 2:f} \n{'converged' if fit.converged else 'stopped'}")
-    return fit
+    return _fit(specify(formula, **given), echo(given), maxit, reltol, trace)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-from rglm.base.frame_text import frame_grid
+from rglm.base.frame_text import frame_grid, matrix_frame_text, series_text
 from rglm.base.labelled import NamedMatrix
 from rglm.base.report import Report
 from rglm.models.call import Call
 from rglm.models.model_text import with_notes
 from rglm.text.markup import Block
 from rglm.text.numbers import format_number
+from rglm.text.options import digits_or
 
 
 class Fitted(Protocol):
@@ -24,7 +25,8 @@ class Fitted(Protocol):
 class MultinomSummary(Report):
     """The `coefficients` of a multinomial model and their `standard_errors`."""
 
-    def __init__(self, fit: Fitted, errors: Any, with_ratios: bool) -> None:
+    def __init__(self, fit: Fitted, errors: Any, with_ratios: bool, digits: int | None) -> None:
+        self._digits = None if digits is None else digits_or(digits)
         self.call, self.notes, self.deviance, self.AIC = fit.call, fit.notes, fit.deviance, fit.AIC
         self.coefficients: Any = fit.coefficients
         self.standard_errors: Any = errors
@@ -47,10 +49,14 @@ class MultinomSummary(Report):
         )
 
     def text(self) -> str:
-        return multinom_text(self, self._tables())
+        return multinom_text(self, self._tables(), self._digits)
 
     def blocks(self) -> list[Block]:
-        tables = [block for title, table in self._tables().items() for block in (title, frame_grid(table))]
+        tables = [
+            block
+            for title, table in self._tables().items()
+            for block in (title, frame_grid(table, self._digits))
+        ]
         return [*tables, _fit_lines(self), *self.notes]
 
 
@@ -58,6 +64,9 @@ def _fit_lines(fit: Fitted) -> str:
     return f"Residual Deviance: {format_number(fit.deviance)} \nAIC: {format_number(fit.AIC)} "
 
 
-def multinom_text(fit: Fitted, tables: dict[str, Any]) -> str:
-    sections = [f"{title}\n{table!r}" for title, table in tables.items()]
+def multinom_text(fit: Fitted, tables: dict[str, Any], digits: int | None = None) -> str:
+    sections = [
+        f"{title}\n{(series_text if table.ndim == 1 else matrix_frame_text)(table, digits)}"
+        for title, table in tables.items()
+    ]
     return with_notes("\n\n".join([f"Call:\n{fit.call.text()}", *sections, _fit_lines(fit)]), fit.notes)

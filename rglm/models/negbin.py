@@ -33,7 +33,7 @@ class NegativeBinomial(GLM):
 
     kind: ClassVar[Literal["glm", "lm", "negbin"]] = "negbin"
     _function = "glm.nb"
-    _own_arguments = ("link", "start", "control")
+    _own_arguments = ("link", "start", "control", *Control._fields)
 
     @classmethod
     def fit(
@@ -81,7 +81,7 @@ class NegativeBinomial(GLM):
 
     def _changed_settings(self, changes: dict[str, Any]) -> Settings:
         family = negative_binomial(self.theta, changes.get("link", self.family.link_functions))
-        return Settings(family, as_control(changes.get("control", self.control)))
+        return Settings(family, self._changed_control(changes))
 
 
 def glm_nb(
@@ -96,6 +96,9 @@ def glm_nb(
     control: Control | Mapping[str, Any] | None = None,
     contrasts: Mapping[str, Any] | None = None,
     link: str | Link = "log",
+    maxit: int | None = None,
+    epsilon: float | None = None,
+    trace: bool | None = None,
 ) -> NegativeBinomial:
     """Fit a negative binomial model and its theta, as MASS's `glm.nb`. The arguments are those of `glm`.
 
@@ -110,7 +113,9 @@ def glm_nb(
         "offset": offset,
         "contrasts": contrasts,
     }
-    settings = Settings(negative_binomial(1, link), as_control(control))
+    settings = Settings(
+        negative_binomial(1, link), as_control(control, maxit=maxit, epsilon=epsilon, trace=trace)
+    )
     observations = observe(specify(formula, data, **of_design), settings.family)
     first = as_start(start, observations.design.column_names)
     model = NegativeBinomial.fit(

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from rglm.base.labelled import NamedMatrix
+from rglm.base.row_matrix import RowMatrix
 from rglm.core.block import Block
 from rglm.core.family import Family
 from rglm.core.rows import LocalRows
@@ -81,7 +81,7 @@ class LocalObservations:
         """Built again, because taking the blocks' centres back could change a last bit."""
         with warnings.catch_warnings(action="ignore", category=RglmWarning):
             matrix = build(self.specification).matrix
-        return NamedMatrix(matrix.to_array(), self.selection.index, list(self.design.column_names))
+        return RowMatrix(matrix.to_array(), self.selection.index, list(self.design.column_names))
 
     def evaluate(self, expression: str) -> pd.Series[Any]:
         return self.specification.evaluate(expression, self.selection)

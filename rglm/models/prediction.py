@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from rglm.base.labelled import NamedMatrix
 from rglm.base.report import FrozenReport
+from rglm.base.row_matrix import RowMatrix, rows_text
 from rglm.core.aliasing import dependencies
 from rglm.core.basis import Basis
 from rglm.core.block import Block, Outcome
@@ -45,7 +45,7 @@ class Prediction(FrozenReport):
         return self.__dict__[name.replace(".", "_")]
 
     def text(self) -> str:
-        parts = {"fit": repr(self.fit), "se.fit": repr(self.se_fit)}
+        parts = {"fit": rows_text(self.fit), "se.fit": rows_text(self.se_fit)}
         parts |= {} if self.df is None else {"df": f"[1] {self.df}"}
         parts["residual.scale"] = f"[1] {format_number(self.residual_scale)}"
         return "\n".join(f"${name}\n{text}\n" for name, text in parts.items())
@@ -142,7 +142,7 @@ class Predictor:
             frame = self._on_new_rows(recipe, columns)
         else:
             frame = self.model.observations.frame(recipe(self.model.observations.rows.layout), columns)
-        return NamedMatrix(frame) if isinstance(frame, pd.DataFrame) else frame
+        return RowMatrix(frame) if isinstance(frame, pd.DataFrame) else frame
 
 
 def mean_recipe(model: Model, on_response_scale: bool) -> Recipe:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def _counts(chance: Callable[[Block], Floats], threshold: float, block: Block) -
 def confusion_of(
     model: Model, newdata: Any, threshold: float, positive: object, mode: str, prevalence: float | None
 ) -> confusion.ConfusionMatrix:
-    if not 0 <= threshold <= 1:
+    if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
         raise RglmError(f"threshold is a probability, between 0 and 1, not {threshold!r}.")
     rows, labels = _rows(model, newdata, "confusion matrix"), model.figures.class_labels
     counts = rows.reduce(partial(_counts, mean_recipe(model, True)(rows.layout), threshold))

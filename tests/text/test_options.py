@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import rglm
 from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.inference.anova_table import anova_table
 from rglm.support.conditions import RglmError
@@ -48,3 +49,25 @@ def test_stars_can_be_turned_off():
     assert "***" in repr(table)
     options(show_signif_stars=False)
     assert "*" not in repr(table)
+
+
+def test_contrasts_apply_to_later_fits_only():
+    breaks, saved = rglm.data("warpbreaks"), options()
+    before = rglm.lm("breaks ~ tension", breaks)
+    try:
+        options(contrasts=["contr.sum", "contr.helmert"])
+        after = rglm.lm("breaks ~ tension + ordered(wool)", breaks)
+        assert repr(rglm.contrasts(breaks.wool)) == "  [,1]\nA    1\nB   -1"
+        assert before.predict({"tension": "L"}).item() == pytest.approx(
+            breaks.breaks[breaks.tension == "L"].mean()
+        )
+    finally:
+        options(saved)
+    assert after.contrasts == {"tension": "contr.sum", "ordered(wool)": "contr.helmert"}
+    assert after.coefficients["(Intercept)"] == pytest.approx(breaks.breaks.mean())
+
+
+@pytest.mark.parametrize("value", ["contr.sum", ["contr.sum"], ["contr.sum", "deviation"]])
+def test_contrasts_must_be_two_known_names(value):
+    with pytest.raises(RglmError, match="contrasts"):
+        options(contrasts=value)

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from rglm.base.contrasts import coding
+from rglm.base.contrasts import coding, default_scheme
 from rglm.base.factors import cut_breaks, cut_codes, cut_labels, encode, relevel
 from rglm.design.coding import Given, given_matrix, scheme_named
 from rglm.design.learner import Fixed, Function, Learner, Value, constant, known_levels
@@ -114,6 +114,19 @@ def _relevel(learner: Learner, x: Value, ref: Fixed) -> Value:
         raise RglmError("'ref' must be one level.")
     empty = pd.Categorical([], pd.Index(learner.factor(x).vector.labels))
     return learner.with_levels(x, encode(relevel(empty, ref.scalars()[0] or 0))[1])
+
+
+def _reorder(learner: Learner, x: Value, X: Fixed, decreasing: bool = False) -> Value:
+    """The levels in the order of the means of `X`; those without a mean come last."""
+    x = learner.factor(x)
+    whole = learner.whole(x)
+    if X.data.shape != (whole.size,):
+        raise RglmError("it needs one number for each row to order the levels by.")
+    known, count = ~whole.missing(), len(whole.labels)
+    codes = whole.data[known]
+    means = np.bincount(codes, X.numbers()[known], count) / np.bincount(codes, minlength=count)
+    order = np.argsort(-means if decreasing else means, kind="stable")
+    return learner.with_levels(x, [whole.labels[code] for code in order], whole.ordered)
 
 
 def _crossed(x: Vector, *others: Vector, sep: str) -> Vector:
@@ -222,8 +235,7 @@ def _with_contrast(
         if how_many is None and given.matrix.shape[1] < len(levels) - 1:
             raise RglmError(f"give all {len(levels) - 1} contrasts, or say how.many to use.")
     else:
-        default = "contr.poly" if x.vector.ordered else "contr.treatment"
-        scheme = scheme_named(default if contr is None else "".join(_strings(contr)))
+        scheme = default_scheme(x.vector.ordered) if contr is None else scheme_named("".join(_strings(contr)))
         if how_many is None and base is None:
             return x._replace(contrast=scheme)
         matrix = _matrix_of(scheme, len(levels), base)
@@ -247,6 +259,7 @@ FUNCTIONS: dict[str, Function] = {
     "levels": _levels,
     "nlevels": _nlevels,
     "relevel": _relevel,
+    "reorder": _reorder,
     "interaction": _interaction,
     "gl": _gl,
     "cut": _cut,

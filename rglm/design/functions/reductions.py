@@ -195,6 +195,17 @@ def _which(x: Fixed) -> Vector:
     return numeric(np.flatnonzero(x.numbers() == 1) + 1)
 
 
+def _which_extreme(sign: int) -> Function:
+    def place(x: Fixed) -> Vector:
+        return numeric([] if x.missing().all() else np.nanargmax(sign * x.numbers()) + 1)
+
+    return place
+
+
+def _duplicated(x: Fixed) -> Vector:
+    return logical(pd.DataFrame(x.data).duplicated().to_numpy())
+
+
 def _ave(x: Fixed, *groups: Fixed) -> Vector:
     if any(group.size != x.size for group in groups):
         raise RglmError("the groups must be as long as 'x'.")
@@ -283,6 +294,9 @@ FUNCTIONS: dict[str, Function] = {
     "rank": _rank,
     "cumsum": _cumsum,
     "which": _which,
+    "which.max": _which_extreme(1),
+    "which.min": _which_extreme(-1),
+    "duplicated": _duplicated,
     "ave": _ave,
     ".columns": _columns,
     ".lookup": _lookup,
