@@ -118,6 +118,8 @@ class _Search(NamedTuple):
                     reached = fit.with_formula(scopes.changed(fit.formula, move.sign, [move.term]))
                 self.announce("\nStep", reached)
                 if not self.by.of(reached) < path[-1].value + _ROUNDING:
+                    if self.trace:
+                        print("The AIC did not fall, so this step is taken back.")
                     break
                 fit, held = reached, its_warnings
                 path.append(self.stage(str(move), fit))

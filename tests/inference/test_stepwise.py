@@ -43,7 +43,7 @@ def test_a_step_that_turns_out_worse_is_not_taken(capsys):
     fit = lm("y ~ factor(am) + factor(vs) - 1", rows)
     k = 0.75 * 32 * np.log(lm("y ~ factor(vs)", rows).deviance / fit.deviance)
     best = step(fit, k=k)
-    assert "Step:" in capsys.readouterr().out
+    assert "taken back" in capsys.readouterr().out
     assert best.formula == fit.formula
 
 
