@@ -139,4 +139,4 @@ def profile_limits(fit: Fit, column: int, level: float) -> Floats:
     for side, sign in enumerate((-1, 1)):
         if np.isnan(distances[side]):
             distances[side] = profile.root(sign, cutoff)
-    return distances + profile.estimate
+    return np.asarray(distances + profile.estimate)
