@@ -46,6 +46,8 @@ def working(family: Family, block: Block, eta: Floats) -> Working:
     ratio = slope / family.variance(mu)
     if prior is not None:
         ratio *= prior
+        if family.family == "inverse.gaussian":  # R lets its rows of weight zero have a negative mean
+            low = eta[prior > 0].min(initial=high)
     deviance = float(deviances.sum() if prior is None else deviances @ prior)
     if not (np.isfinite(deviance) and _is_valid(family, eta, low, high)):
         deviance = inf

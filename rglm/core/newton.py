@@ -85,7 +85,7 @@ class Newton:
             if (upper := cholesky(gram + np.diag(1e-13 * gram.diagonal() + 1e-200), inf)) is not None:
                 return upper
         upper = qr(rows, basis, lambda block: (weights(block), None))
-        return stack(upper, np.diag(1e-11 * abs(upper).max(axis=0) + 1e-100))
+        return stack(upper, np.diag(1e-9 * abs(upper).max(axis=0) + 1e-100))
 
     def _search(self, here: Point, step: Floats, gain: float, enough: float) -> Point:
         reached = self.at(here.parameters + step)
@@ -116,7 +116,7 @@ class Newton:
             leaps = (self.at(end.parameters + length * step) for length in _LEAPS)
             if (leap := next((each for each in leaps if each.value <= end.value + enough), None)) is None:
                 break
-            onward, step = self._descend([*descent.path, leap], floor, 1e-13)
+            onward, step = self._descend([*descent.path, leap], 100 * floor, 1e-11)
             if not onward.end.value < end.value - 100 * enough:
                 break
             descent = onward

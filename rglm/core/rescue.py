@@ -21,7 +21,7 @@ from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
 _BARRIERS = [1e-2, 1e-4, 1e-6, 1e-8, 1e-10]
-_MOST_SEARCHES = 4
+_MOST_SEARCHES = 3
 
 
 class NoValidCoefficients(RglmError):
@@ -65,19 +65,21 @@ class Rescue:
         best = min(found, key=lambda maximum: maximum.deviance)
         if self.family.is_concave:
             return best
-        for _ in range(_MOST_SEARCHES):
-            found = [self._climb(start, _BARRIERS[1:]) for start in self._rivals(best.parameters)]
+        for seed in range(_MOST_SEARCHES):
+            found = [self._climb(start, _BARRIERS[1:]) for start in self._rivals(best.parameters, seed)]
             other = min([best, *found], key=lambda maximum: maximum.deviance)
             if other.deviance > best.deviance - 1e-9 * abs(best.deviance):
                 break
             best = other
         return best
 
-    def _rivals(self, parameters: Floats) -> list[Floats]:
+    def _rivals(self, parameters: Floats, seed: int) -> list[Floats]:
         """Valid starts that may lead to a higher maximum than these parameters have."""
         objective = Barrier(self.family, self.reach, _BARRIERS[1] * self.typical)
         starts = []
-        for start in rivals(self.rows, self.family, self.basis, objective, parameters):
+        for start in rivals(
+            self.rows, self.family, self.basis, objective, parameters, self.flat.parameters, seed
+        ):
             # They come from a sample of the rows, and other rows may find them invalid.
             for share in (1, 0.9, 0.7, 0.4, 0.1):
                 if self.likelihood.at(nearer := parameters + share * (start - parameters)).value < inf:

@@ -21,8 +21,9 @@ from rglm.support.arrays import Floats
 
 MOST_PARAMETERS = 30
 _SAMPLE_ROWS = 300
-_ROUNDS = [(384, 3), (96, 6), (24, 12), (8, 30)]
-"""How many of the best points are kept, and how many steps they then take."""
+_MOST_BATCHES = 5
+_ROUNDS = [(1, 6), (3, 10), (10, 20), (40, 40)]
+"""One in so many of the points, the best, go on for so many steps."""
 
 
 class _Sample(NamedTuple):
@@ -37,23 +38,37 @@ class _Sample(NamedTuple):
         return points @ self.matrix.T + self.fixed
 
 
-def rivals(rows: Rows, family: Family, basis: Basis, objective: Objective, known: Floats) -> list[Floats]:
-    """A few points near maxima that could be higher than the known one, the best first."""
+def rivals(
+    rows: Rows, family: Family, basis: Basis, objective: Objective, known: Floats, flat: Floats, seed: int
+) -> list[Floats]:
+    """A few points near maxima that could be higher than the known one. `flat` is any other valid point."""
     if not 0 < basis.size <= MOST_PARAMETERS:
         return []
-    sample = _sample(rows, family, basis)
-    points = np.vstack([known, _planes(sample, family, objective, known)])
-    for count, steps in _ROUNDS:
-        points, values = _descend(sample, objective, points[: count + 1], steps)
-        order = np.argsort(values)
-        is_new = np.diff(values[order], prepend=-inf) > 1e-7 * abs(values[order])
-        order = np.array([0, *order[is_new & (order != 0) & np.isfinite(values[order])]])
-        points, values = points[order], values[order]
+    sample, random = _sample(rows, family, basis), np.random.default_rng(seed)
+    count, points = int(np.clip(12_000 // len(sample.fixed), 128, 512)), known[None]
+    for batch in range(_MOST_BATCHES):
+        planes = (_planes(sample, family, objective, base, random, count) for base in (known, flat))
+        points, values = _race(sample, objective, np.vstack([points, *planes]))
+        # The more maxima there are nearly as high as the best, the likelier it is that one was missed.
+        if len(np.unique(np.round(values[values < 1.3 * values.min()] / values.min(), 3))) < 2 + (batch > 1):
+            break
     if rows.n_rows > _SAMPLE_ROWS:
         return list(points[:3])
     # A barrier shifts the maxima's heights a little.
     highest = values[0] + abs(values[0]) * (1e-3 if family.is_bounded else -1e-7)
     return list(points[(values < highest) & (abs(values - values[0]) > 1e-7 * abs(values[0]))][:3])
+
+
+def _race(sample: _Sample, objective: Objective, points: Floats) -> tuple[Floats, Floats]:
+    """The first point, then the best of the others, all moved downhill and all of different values."""
+    count = len(points)
+    for share, steps in _ROUNDS:
+        points, values = _descend(sample, objective, points[: count // share + 1], steps)
+        order = np.argsort(values)
+        is_new = np.diff(values[order], prepend=-inf) > 1e-7 * abs(values[order])
+        order = np.array([0, *order[is_new & (order != 0) & np.isfinite(values[order])]])
+        points, values = points[order], values[order]
+    return points, values
 
 
 def _sample(rows: Rows, family: Family, basis: Basis) -> _Sample:
@@ -73,10 +88,16 @@ def _sample(rows: Rows, family: Family, basis: Basis) -> _Sample:
     return _Sample(found[:, 4:].copy(), fixed, Outcome(y, weights), targets)
 
 
-def _planes(sample: _Sample, family: Family, objective: Objective, known: Floats) -> Floats:
+def _planes(
+    sample: _Sample,
+    family: Family,
+    objective: Objective,
+    base: Floats,
+    random: np.random.Generator,
+    count: int,
+) -> Floats:
     """Valid points that each fit a few rows, drawn at random."""
-    random, count, (n, size) = np.random.default_rng(0), _ROUNDS[0][0], sample.matrix.shape
-    eta = sample.predictors(known)
+    (n, size), eta = sample.matrix.shape, sample.predictors(base)
     gaps = np.where(np.isfinite(sample.targets), sample.targets - eta, 0.0)
     if family.is_binomial:
         gaps = (
@@ -98,8 +119,8 @@ def _planes(sample: _Sample, family: Family, objective: Objective, known: Floats
     if family.is_bounded:
         moves, (low, high) = steps @ sample.matrix.T, family.eta_range
         room = np.where(moves < 0, eta - low, high - eta) / abs(moves)
-        steps *= np.minimum(0.99 * np.nanmin(room, axis=1, keepdims=True), 1)
-    return known + steps
+        steps *= np.minimum(0.99 * np.fmin.reduce(room, axis=1, keepdims=True), 1)
+    return base + steps
 
 
 def _solve_each(matrix: Floats, weights: Floats, scores: Floats) -> Floats:
@@ -111,18 +132,20 @@ def _solve_each(matrix: Floats, weights: Floats, scores: Floats) -> Floats:
 
 
 def _descend(sample: _Sample, objective: Objective, points: Floats, steps: int) -> tuple[Floats, Floats]:
-    """Each point lengthens its Newton step after a success, and shortens it after a failure."""
-    values, lengths = np.full(len(points), inf), np.ones((len(points), 1))
-    directions = np.zeros(points.shape)
+    """Each point lengthens its Newton step if it fell by more than promised, and shortens it if it rose."""
+    values, lengths = np.full(len(points), inf), np.ones(len(points))
+    directions, gains = np.zeros(points.shape), np.full(len(points), inf)
     for _ in range(steps + 1):
-        trials = points + lengths * directions
+        trials = points + lengths[:, None] * directions
         now = objective(sample.outcome, sample.predictors(trials))
         reached = now.deviance.sum(axis=1)
         fell = reached < values
         if not (abs(reached - values) > 1e-10 * abs(reached)).any():
             break
+        is_valley = values - reached > 1.1 * gains * np.minimum(lengths, 1)
+        lengths = np.where(is_valley, 2 * lengths, np.where(fell, np.minimum(3 * lengths, 1), lengths / 4))
         points[fell], values[fell] = trials[fell], reached[fell]
         weights = np.maximum(abs(now.curvature[fell]), 1e-3 * now.information[fell])
         directions[fell] = _solve_each(sample.matrix, weights, now.score[fell])
-        lengths = np.where(fell[:, None], np.minimum(2 * lengths, 1.3), lengths / 4)
+        gains[fell] = np.einsum("ij,ij->i", directions[fell] @ sample.matrix.T, now.score[fell])
     return points, values
