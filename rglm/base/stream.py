@@ -85,7 +85,7 @@ class Stream:
         width = ceil(log2(limit))
         pieces = width // 16 + 1
         words = np.empty(0, np.uint64)
-        found = [(np.empty(0, np.int64), np.empty(0))]
+        found: list[tuple[Ints, Floats]] = [(np.empty(0, np.int64), np.empty(0))]
         while count:
             words = np.append(words, self.twister.random_raw(count * (pieces + 1) - len(words)))
             candidates = _joined(sliding_window_view(words, pieces), width)

@@ -41,6 +41,7 @@ def roc(
     percent: bool = False,
     ci: bool = False,
     quiet: bool = True,
+    plot: bool = False,
 ) -> ROC:
     """The ROC curve of a score for telling two classes apart, as pROC's `roc`.
 
@@ -56,6 +57,8 @@ def roc(
     >>> roc("am ~ mpg", data("mtcars")).auc
     Area under the curve: 0.83
     """
+    if plot:
+        raise RglmError("roc() does not draw. Write plot(roc(...)), which takes the options for the picture.")
     if hasattr(type(response), "roc"):
         fitted: ROC = response.roc() if (new := _either(predictor, data)) is None else response.roc(new)
         _refuse_unused("a fit", subset=subset, levels=levels, controls=controls, cases=cases)

@@ -10,6 +10,7 @@ import numpy as np
 from rglm.core.control import Control, glm_control
 from rglm.core.families import FAMILIES, NegativeBinomialFamily
 from rglm.core.family import Family
+from rglm.design.formula import as_formula
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 from rglm.support.caller import name_of
@@ -18,6 +19,7 @@ from rglm.text.numbers import as_character
 
 DESIGN_ARGUMENTS = ("data", "weights", "subset", "na_action", "offset", "contrasts")
 _R_ORDER = (
+    "formula",
     "family",
     "data",
     "weights",
@@ -86,7 +88,9 @@ def _text(name: str, value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, Control):
-        return f"glm.control(epsilon = {as_character(value.epsilon)}, maxit = {value.maxit})"
+        pairs = zip(("epsilon", "maxit"), value, Control(), strict=False)
+        changed = [f"{field} = {as_character(given)}" for field, given, usual in pairs if given != usual]
+        return f"glm.control({', '.join(changed)})"
     if name == "start":
         return name_of(value, "") or f"c({', '.join(map(as_character, np.ravel(value).astype(float)))})"
     if isinstance(value, Mapping) and name == "contrasts" and all(isinstance(v, str) for v in value.values()):
@@ -98,6 +102,8 @@ def echo(arguments: Mapping[str, Any], earlier: Echo = ()) -> Echo:
     """The arguments as R would echo them, over those of an earlier call. None takes an argument away."""
     texts = dict(earlier)
     for name, value in arguments.items():
+        if name == "formula" and value is not None:  # it is kept only while it has a '.' to show
+            value = as_formula(value).source if "." in as_formula(value).names else None
         if value is not None:
             texts[name.replace("_", ".")] = _text(name, value)
         elif texts:

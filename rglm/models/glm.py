@@ -22,8 +22,9 @@ from rglm.design.specification import specify
 from rglm.models import prediction
 from rglm.models.arguments import as_control, as_start, echo, looks_like_family
 from rglm.models.faults import remarks_on
+from rglm.models.fitting import Settings
 from rglm.models.glm_summary import GLMSummary
-from rglm.models.model import Model, Settings
+from rglm.models.model import Model
 from rglm.models.model_text import glm_text
 from rglm.models.observations import observe
 from rglm.models.prediction import Prediction
@@ -172,7 +173,7 @@ class GLM(Model):
             raise RglmError('interval= cannot be combined with type="terms" or dispersion=. Use se_fit=True.')
         on, dispersion = prediction.Predictor(self, newdata), dispersion or self.dispersion
         if scale == "terms":
-            return self._predict_terms(on, terms, dispersion if se_fit else None)
+            return on.by_terms(terms, dispersion if se_fit else None)
         if has_limits:
             recipe = prediction.interval_recipe(
                 self, check_level(level), on_response_scale=scale == "response"
@@ -267,7 +268,7 @@ def glm(
     -10.749495878   0.005738104  -0.714877620
     """
     formula = as_formula(formula)
-    given = {"data": data, "family": family}
+    given = {"formula": formula, "data": data, "family": family}
     for value in data_and_family:
         name = "family" if looks_like_family(value) else "data"
         if given[name] is not None:
@@ -294,6 +295,6 @@ def glm(
     first = as_start(start, observations.design.column_names)
     shown_control = None if settings.control == Control() else settings.control
     arguments = echo({**given, **of_design, "start": first, "control": shown_control, "method": method})
-    model = GLM.fit(observations, arguments, settings, first)
+    model = GLM.from_rows(observations, arguments, settings, first)
     model.warn_of_faults()
     return model

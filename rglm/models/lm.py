@@ -15,8 +15,9 @@ from rglm.design.formula import Formula
 from rglm.design.specification import specify
 from rglm.models import prediction
 from rglm.models.arguments import echo
+from rglm.models.fitting import Settings
 from rglm.models.lm_summary import LMSummary
-from rglm.models.model import Model, Settings
+from rglm.models.model import Model
 from rglm.models.model_text import lm_text
 from rglm.models.observations import observe
 from rglm.support.arguments import check_level, match_arg
@@ -104,7 +105,7 @@ class LM(Model):
         if by_terms:
             if interval != "none":
                 raise RglmError('type="terms" has no intervals. Use se_fit=True for the standard errors.')
-            return self._predict_terms(on, terms, self.dispersion if se_fit else None)
+            return on.by_terms(terms, self.dispersion if se_fit else None)
         if interval == "prediction" and newdata is not None and self.totals.has_weights:
             warn("The model has weights; these prediction intervals are for new responses of weight 1.")
         fit: Any
@@ -150,4 +151,4 @@ def lm(
     }
     settings = Settings(gaussian())
     observations = observe(specify(formula, data, **of_design), settings.family)
-    return LM.fit(observations, echo({"data": data, **of_design}), settings)
+    return LM.from_rows(observations, echo({"formula": formula, "data": data, **of_design}), settings)

@@ -3,38 +3,32 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from math import log, nan
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.base.report import FrozenReport
-from rglm.core.basis import Basis
 from rglm.core.block import Block
-from rglm.core.control import Control
 from rglm.core.family import Family
-from rglm.core.firth import solve_firth
 from rglm.core.row_values import RowValues
-from rglm.core.rows import Rows
 from rglm.core.solution import Solution
-from rglm.core.solve import solve
-from rglm.core.totals import Totals, has_free_scale, log_likelihood, null_deviance, totals_of
+from rglm.core.totals import Totals, has_free_scale
 from rglm.design.design import Design
-from rglm.design.formula import Formula
+from rglm.design.formula import Formula, as_formula
 from rglm.design.terms import Terms
 from rglm.inference.likelihood_value import LogLik
 from rglm.models import prediction
 from rglm.models.arguments import DESIGN_ARGUMENTS, Echo, as_start, echo
 from rglm.models.call import Call
-from rglm.models.diagnostic_methods import DiagnosticMethods
 from rglm.models.faults import faults_of
-from rglm.models.inference_methods import InferenceMethods
+from rglm.models.fitting import Figures, Settings, checked_totals, figures_of, solve_columns
+from rglm.models.methods import Methods
 from rglm.models.observations import AnyObservations, observe
-from rglm.models.response import check_values, class_labels
 from rglm.models.storage.writing import save_model
 from rglm.plots.generic import plot
 from rglm.support.arguments import did_you_mean, match_arg
@@ -42,62 +36,7 @@ from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
 
 
-class Settings(NamedTuple):
-    """How a model is fitted."""
-
-    family: Family
-    control: Control = Control()
-    method: str = "glm.fit"
-
-
-class Figures(NamedTuple):
-    """What is known of a fit besides its solution. Nothing here has the length of the data."""
-
-    totals: Totals
-    n_missing: int
-    class_labels: tuple[str, str]
-    centres: Floats
-    null_deviance: float
-    log_likelihood: float
-    pearson: float
-    """The sum of squares from which the dispersion is estimated; NaN where the family fixes it."""
-    theta_error: float = nan
-
-
-def checked_totals(observations: AnyObservations, family: Family) -> Totals:
-    totals = totals_of(observations.rows)
-    check_values(observations.response, family, observations.rows, totals)
-    return totals
-
-
-def solve_columns(
-    rows: Rows, settings: Settings, columns: Ints, held: Floats | None, start: Floats | None, diagnose: bool
-) -> Solution:
-    basis = Basis(rows.layout, columns, held)
-    if settings.method == "firth":
-        return solve_firth(rows, settings.family, basis, start)
-    return solve(rows, settings.family, basis, settings.control, start, diagnose=diagnose)
-
-
-def figures_of(
-    observations: AnyObservations, settings: Settings, totals: Totals, solution: Solution
-) -> Figures:
-    rows, family = observations.rows, settings.family
-    pearson = solution.deviance if family.is_linear else nan
-    if family.dispersion is None and not family.is_linear:
-        pearson = rows.reduce(RowValues(family, solution, rows.layout).pearson_statistic)
-    return Figures(
-        totals,
-        observations.n_missing,
-        class_labels(observations.response),
-        rows.layout.centres,
-        null_deviance(rows, family, totals, settings.control),
-        log_likelihood(rows, family, totals, solution.deviance),
-        pearson,
-    )
-
-
-class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
+class Model(Methods, FrozenReport):
     """A fitted model. It is immutable: every table or series that it hands out is the caller's own copy."""
 
     kind: ClassVar[Literal["glm", "lm", "negbin"]]
@@ -120,7 +59,7 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         solution.coefficients.flags.writeable = False
 
     @classmethod
-    def fit(
+    def from_rows(
         cls, observations: AnyObservations, arguments: Echo, settings: Settings, start: Floats | None = None
     ) -> Self:
         with observations.showing_progress():
@@ -134,7 +73,8 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
 
     @property
     def call(self) -> Call:
-        return Call(self._function, self.design.terms.formula, self._arguments)
+        arguments = dict(self._arguments)
+        return Call(self._function, as_formula(arguments.pop("formula", self.formula)), (*arguments.items(),))
 
     @property
     def family(self) -> Family:
@@ -253,7 +193,7 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         kinds = ("deviance", "pearson", "working", "response", "partial")
         kind = match_arg(type or ("working" if self.kind == "lm" else "deviance"), kinds, "type")
         if kind == "partial":
-            terms = self._predict_terms(prediction.Predictor(self, None), None, None)
+            terms = prediction.Predictor(self, None).by_terms(None, None)
             return terms.add(self.resid("working").to_numpy()[:, None])
         if kind == "deviance" and not self.df_residual:
             return self.observations.series(lambda block: np.zeros(len(block.outcome.y)))
@@ -268,8 +208,9 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
         for name in changes.keys() - known:
             raise RglmError(f"{self._function}() has no argument {name}.{did_you_mean(name, known)}")
         of_design = {name: value for name, value in changes.items() if name in DESIGN_ARGUMENTS}
-        new_formula = self.formula if formula is None else self.formula.update(formula)
-        specification = self.observations.specification.changed(formula=new_formula, **of_design)
+        if formula is not None:
+            of_design["formula"] = changes["formula"] = self.formula.update(formula)
+        specification = self.observations.specification.changed(**of_design)
         settings = self._changed_settings(changes)
         observations = observe(specification, settings.family)
         changes["start"] = as_start(changes.get("start"), observations.design.column_names)
@@ -291,27 +232,7 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
     def _fit_again(
         self, observations: AnyObservations, arguments: Echo, settings: Settings, changes: dict[str, Any]
     ) -> Self:
-        return self.fit(observations, arguments, settings, changes.get("start"))
-
-    def _predict_terms(
-        self, on: prediction.Predictor, terms: str | Sequence[str] | None, dispersion: float | None
-    ) -> Any:
-        """Each term's share of the linear predictor; with a dispersion, their standard errors too."""
-        known = self.design.terms.labels
-        labels = list(known if terms is None else [terms] if isinstance(terms, str) else terms)
-        for label in set(labels) - set(known):
-            raise RglmError(f"The model has no term {label}.{did_you_mean(label, known)}")
-        shares = on.frame(prediction.terms_recipe(self, labels), labels)
-        if isinstance(shares, pd.DataFrame):
-            shares.attrs["constant"] = float(
-                prediction.term_means(self) @ np.nan_to_num(self.solution.coefficients)
-            )
-        if dispersion is None:
-            return shares
-        errors = on.frame(prediction.term_errors_recipe(self, labels, dispersion), labels)
-        return prediction.Prediction(
-            shares, errors, dispersion**0.5, self.df_residual if self.kind == "lm" else None
-        )
+        return self.from_rows(observations, arguments, settings, changes.get("start"))
 
     @cached_property
     def residual_quartiles(self) -> Floats | None:
@@ -383,7 +304,9 @@ class Model(InferenceMethods, DiagnosticMethods, FrozenReport):
 
     def with_formula(self, formula: Formula) -> Self:
         observations = self.observations.on_same_rows(formula, self.family)
-        return self._fit_again(observations, echo({"start": None}, self._arguments), self.settings, {})
+        return self._fit_again(
+            observations, echo({"formula": None, "start": None}, self._arguments), self.settings, {}
+        )
 
     def faults(self) -> list[str]:
         return faults_of(self.solution, self.family, self.design.column_names)

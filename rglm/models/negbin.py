@@ -15,8 +15,8 @@ from rglm.design.specification import specify
 from rglm.inference.likelihood_value import LogLik
 from rglm.models.arguments import Echo, as_control, as_start, echo
 from rglm.models.call import Call
+from rglm.models.fitting import Settings, checked_totals, figures_of
 from rglm.models.glm import GLM
-from rglm.models.model import Settings, checked_totals, figures_of
 from rglm.models.observations import AnyObservations, observe
 from rglm.support.arrays import Floats
 
@@ -36,7 +36,7 @@ class NegativeBinomial(GLM):
     _own_arguments = ("link", "start", "control", *Control._fields)
 
     @classmethod
-    def fit(
+    def from_rows(
         cls, observations: AnyObservations, arguments: Echo, settings: Settings, start: Floats | None = None
     ) -> Self:
         totals = checked_totals(observations, settings.family)
@@ -65,7 +65,8 @@ class NegativeBinomial(GLM):
     @property
     def call(self) -> Call:
         added = ("init.theta", f"{self.theta:.10g}"), ("link", self.family.link)
-        return Call(self._function, self.formula, (*self._arguments, *added))
+        call = super().call
+        return call._replace(arguments=(*call.arguments, *added))
 
     def logLik(self) -> LogLik:
         return LogLik(self.figures.log_likelihood, self.rank + 1, self.nobs())
@@ -118,8 +119,8 @@ def glm_nb(
     )
     observations = observe(specify(formula, data, **of_design), settings.family)
     first = as_start(start, observations.design.column_names)
-    model = NegativeBinomial.fit(
-        observations, echo({"data": data, **of_design, "start": first}), settings, first
+    model = NegativeBinomial.from_rows(
+        observations, echo({"formula": formula, "data": data, **of_design, "start": first}), settings, first
     )
     model.warn_of_faults()
     return model

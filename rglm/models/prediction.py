@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,8 +23,9 @@ from rglm.design.design import Design, NewRows
 from rglm.design.passes import project
 from rglm.design.table import is_partitioned
 from rglm.models.partitioned import lazily
+from rglm.support.arguments import did_you_mean
 from rglm.support.arrays import Floats
-from rglm.support.conditions import warn
+from rglm.support.conditions import RglmError, warn
 from rglm.text.numbers import format_number
 
 if TYPE_CHECKING:
@@ -137,6 +138,20 @@ class Predictor:
             return self._on_new_rows(recipe, None)
         return self.model.observations.series(recipe(self.model.observations.rows.layout))
 
+    def by_terms(self, terms: str | Sequence[str] | None, dispersion: float | None) -> Any:
+        """Each term's share of the linear predictor; with a dispersion, their standard errors too."""
+        model, known = self.model, self.model.design.terms.labels
+        labels = list(known if terms is None else [terms] if isinstance(terms, str) else terms)
+        for label in set(labels) - set(known):
+            raise RglmError(f"The model has no term {label}.{did_you_mean(label, known)}")
+        shares = self.frame(_terms_recipe(model, labels), labels)
+        if isinstance(shares, pd.DataFrame):
+            shares.attrs["constant"] = float(_term_means(model) @ np.nan_to_num(model.solution.coefficients))
+        if dispersion is None:
+            return shares
+        errors = self.frame(_term_errors_recipe(model, labels, dispersion), labels)
+        return Prediction(shares, errors, dispersion**0.5, model.df_residual if model.kind == "lm" else None)
+
     def frame(self, recipe: Recipe, columns: list[str]) -> Any:
         if self.newdata is not None:
             frame = self._on_new_rows(recipe, columns)
@@ -205,14 +220,14 @@ def _term_members(model: Model, labels: list[str]) -> Floats:
     return np.equal.outer(model.design.assign, numbers).astype(float)
 
 
-def term_means(model: Model) -> Floats:
+def _term_means(model: Model) -> Floats:
     """As in R, terms are centred only in a model with an intercept."""
     return model.column_facts.means * model.design.terms.intercept
 
 
-def terms_recipe(model: Model, labels: list[str]) -> Recipe:
+def _terms_recipe(model: Model, labels: list[str]) -> Recipe:
     shares = _term_members(model, labels) * np.nan_to_num(model.solution.coefficients)[:, None]
-    centres = term_means(model) @ shares
+    centres = _term_means(model) @ shares
 
     def recipe(layout: Layout) -> BlockFunction:
         raw = layout.raw(shares)
@@ -221,9 +236,9 @@ def terms_recipe(model: Model, labels: list[str]) -> Recipe:
     return recipe
 
 
-def term_errors_recipe(model: Model, labels: list[str], dispersion: float) -> Recipe:
+def _term_errors_recipe(model: Model, labels: list[str], dispersion: float) -> Recipe:
     columns, covariance = model.solution.covariance.columns, dispersion * model.solution.covariance.matrix
-    members, means = _term_members(model, labels)[columns], term_means(model)
+    members, means = _term_members(model, labels)[columns], _term_means(model)
     within_terms = covariance * (members @ members.T)
 
     def recipe(layout: Layout) -> BlockFunction:

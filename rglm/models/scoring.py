@@ -29,6 +29,8 @@ def _rows(model: Model, newdata: Any, wanted: str) -> Rows:
         raise RglmError(f"A {wanted} needs a binomial model, and this one is {model.family.family}.")
     if newdata is None:
         return model.observations.rows
+    if isinstance(newdata, Real):
+        raise RglmError(f"The first argument is newdata. For a cutoff, write threshold={newdata}.")
     numbers = partial(_numbers, model.design)
     if is_partitioned(newdata):
         return PartitionedRows(newdata, numbers, model.nobs(), model.centres)

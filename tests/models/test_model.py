@@ -51,6 +51,14 @@ def test_the_call_echoes_the_caller_s_names(cars):
     assert "subset" not in repr(update(fit, subset=None).call)
 
 
+def test_a_dot_stays_in_the_call_until_the_formula_is_updated(cars):
+    few = cars[["mpg", "wt", "hp"]]
+    fit = lm("mpg ~ .", few)
+    assert repr(fit.call) == "lm(formula = mpg ~ ., data = few)"
+    assert repr(update(fit, ". ~ . - hp").call) == "lm(formula = mpg ~ wt, data = few)"
+    assert list(coef(update(fit, data=cars[["mpg", "qsec"]])).index) == ["(Intercept)", "qsec"]
+
+
 def test_confusion_matrix_counts_grouped_trials():
     d = {"dose": [1, 2, 3, 4], "dead": [1, 3, 7, 9], "alive": [9, 7, 3, 1]}
     fit = glm("cbind(dead, alive) ~ dose", d)
@@ -83,6 +91,7 @@ def test_model_matrix_keeps_every_bit():
         (lambda cars: glm("am ~ wt", cars).confusion_matrix(cars.assign(am=cars.am + 1)), "am must lie"),
         (lambda cars: predict(glm("am ~ wt", cars), type="terms", terms="Wt"), "Did you mean 'wt'"),
         (lambda cars: predict(glm("am ~ wt", cars), interval="prediction"), "confidence"),
+        (lambda cars: glm("am ~ wt", cars).confusion_matrix(0.3), "threshold=0.3"),
         (lambda cars: coef(cars), "fitted model"),
     ],
 )

@@ -15,9 +15,10 @@ from rglm.core.families import NegativeBinomialFamily
 from rglm.core.solution import Solution
 from rglm.core.totals import Totals
 from rglm.design.design import Design
+from rglm.models.fitting import Figures, Settings
 from rglm.models.glm import GLM
 from rglm.models.lm import LM
-from rglm.models.model import Figures, Model, Settings
+from rglm.models.model import Model
 from rglm.models.negbin import NegativeBinomial
 from rglm.models.prediction import ColumnFacts
 from rglm.models.storage.family import read_family

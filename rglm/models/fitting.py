@@ -1,0 +1,74 @@
+"""From a model's rows and settings to its solution and figures."""
+
+from __future__ import annotations
+
+from math import nan
+from typing import NamedTuple
+
+from rglm.core.basis import Basis
+from rglm.core.control import Control
+from rglm.core.family import Family
+from rglm.core.firth import solve_firth
+from rglm.core.row_values import RowValues
+from rglm.core.rows import Rows
+from rglm.core.solution import Solution
+from rglm.core.solve import solve
+from rglm.core.totals import Totals, log_likelihood, null_deviance, totals_of
+from rglm.models.observations import AnyObservations
+from rglm.models.response import check_values, class_labels
+from rglm.support.arrays import Floats, Ints
+
+
+class Settings(NamedTuple):
+    """How a model is fitted."""
+
+    family: Family
+    control: Control = Control()
+    method: str = "glm.fit"
+
+
+class Figures(NamedTuple):
+    """What is known of a fit besides its solution. Nothing here has the length of the data."""
+
+    totals: Totals
+    n_missing: int
+    class_labels: tuple[str, str]
+    centres: Floats
+    null_deviance: float
+    log_likelihood: float
+    pearson: float
+    """The sum of squares from which the dispersion is estimated; NaN where the family fixes it."""
+    theta_error: float = nan
+
+
+def checked_totals(observations: AnyObservations, family: Family) -> Totals:
+    totals = totals_of(observations.rows)
+    check_values(observations.response, family, observations.rows, totals)
+    return totals
+
+
+def solve_columns(
+    rows: Rows, settings: Settings, columns: Ints, held: Floats | None, start: Floats | None, diagnose: bool
+) -> Solution:
+    basis = Basis(rows.layout, columns, held)
+    if settings.method == "firth":
+        return solve_firth(rows, settings.family, basis, start)
+    return solve(rows, settings.family, basis, settings.control, start, diagnose=diagnose)
+
+
+def figures_of(
+    observations: AnyObservations, settings: Settings, totals: Totals, solution: Solution
+) -> Figures:
+    rows, family = observations.rows, settings.family
+    pearson = solution.deviance if family.is_linear else nan
+    if family.dispersion is None and not family.is_linear:
+        pearson = rows.reduce(RowValues(family, solution, rows.layout).pearson_statistic)
+    return Figures(
+        totals,
+        observations.n_missing,
+        class_labels(observations.response),
+        rows.layout.centres,
+        null_deviance(rows, family, totals, settings.control),
+        log_likelihood(rows, family, totals, solution.deviance),
+        pearson,
+    )

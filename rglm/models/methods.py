@@ -1,0 +1,57 @@
+"""The functions of inference, as methods of a fit."""
+
+from rglm.inference import (
+    augmentation,
+    collinearity,
+    deviance,
+    effects,
+    hosmer_lemeshow,
+    influence,
+    intervals,
+    model_tests,
+    pseudo_r_squared,
+    sandwich,
+    single_terms,
+    stepwise,
+    term_tests,
+    tidiers,
+    wald,
+)
+
+
+class Methods:
+    """Each is the function of the same name."""
+
+    anova = deviance.anova
+    Anova = term_tests.Anova
+    lrtest = model_tests.lrtest
+    waldtest = model_tests.waldtest
+    confint = intervals.confint
+    confint_default = intervals.confint_default
+    drop1 = single_terms.drop1
+    add1 = single_terms.add1
+    extractAIC = single_terms.extractAIC
+    step = stepwise.step
+    stepAIC = stepwise.stepAIC
+
+    hatvalues = influence.hatvalues
+    cooks_distance = influence.cooks_distance
+    rstandard = influence.rstandard
+    rstudent = influence.rstudent
+    dffits = influence.dffits
+    covratio = influence.covratio
+    dfbeta = influence.dfbeta
+    dfbetas = influence.dfbetas
+    vif = collinearity.vif
+    nagelkerke = pseudo_r_squared.nagelkerke
+    pR2 = pseudo_r_squared.pR2
+    hoslem_test = hosmer_lemeshow.hoslem_test
+    tidy = tidiers.tidy
+    glance = tidiers.glance
+    augment = augmentation.augment
+    vcovHC = sandwich.vcovHC
+    vcovCL = sandwich.vcovCL
+    coeftest = wald.coeftest
+    coefci = wald.coefci
+    avg_slopes = effects.avg_slopes
+    avg_predictions = effects.avg_predictions
