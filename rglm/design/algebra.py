@@ -205,13 +205,14 @@ def expand(left: Node | None, right: Node, dot: Sequence[str] | None) -> Expansi
     found = [tuple(sorted(int(factor.expr) for factor in term.factors)) for term in expander.expand(right)]
     variables = tuple(node for node, _ in expander.variables.values())
     offsets = {number for number, node in enumerate(variables) if is_offset(node)}
+    alone = {term[0] for term in found if len(term) == 1}
     for term in found:
-        if len(term) > 1 and not offsets.isdisjoint(term):
+        if not alone.issuperset(offsets.intersection(term)):
             raise RglmError(f"An offset cannot be part of an interaction: {brief(product(variables, term))}.")
     return Expansion(
         variables,
-        tuple(sorted((term for term in found if term[0] not in offsets), key=len)),
-        tuple(sorted(term[0] for term in found if term[0] in offsets)),
+        tuple(sorted(filter(offsets.isdisjoint, found), key=len)),  # as in R, `.^2` crosses no offset
+        tuple(sorted(offsets & alone)),
         expander.intercept,
         tuple(expander.warnings),
     )

@@ -96,7 +96,7 @@ class Specification:
         return Specification(formula, table, partitions, variables, given, na_action, contrasts, rows)
 
     def on_rows(self, selection: Any) -> Specification:
-        """To be built on exactly these rows: a missing value in them is an error."""
+        """To be built on exactly these rows: a missing value in them is an error. None frees them again."""
         return replace(self, rows=selection)
 
     def evaluate(self, expression: str, selection: Selection) -> pd.Series:

@@ -119,4 +119,7 @@ class Fit(Estimates, Protocol):
     def with_formula(self, formula: Formula) -> Self:
         """A model of the same kind with other terms. It gives no warnings until `warn_of_faults`."""
 
+    def update(self, formula: str | Formula | None = None) -> Self:
+        """Unlike `with_formula`, it uses every row that is complete for the new terms."""
+
     def warn_of_faults(self) -> None: ...

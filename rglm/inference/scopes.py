@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 from rglm.design.formula import Formula, as_formula
 from rglm.design.terms import Terms, terms_of
@@ -39,10 +39,7 @@ def terms_in(fit: Fit, scope: Any) -> list[Term]:
     """The terms of a formula in which '.' is the model, of another model, or of some labels."""
     scope = scope.formula if is_model(scope) else scope
     if is_formula(scope):
-        own, dot = fit.design.terms, fit.formula
-        if own.offsets:  # they are no terms, and `.^2` must not cross them
-            dot = dot.update(" + ".join([". ~ 1", *own.sources]))
-        return listed(terms_of(dot.update(scope)))
+        return listed(terms_of(fit.formula.update(scope)))
     labels = list(scope) if isinstance(scope, Iterable) and not isinstance(scope, str) else [scope]
     for label in labels:
         if not isinstance(label, str):
@@ -123,7 +120,7 @@ def on_complete_rows(fit: Fit, terms: Sequence[Term]) -> Fit:
             candidate(fit, Formula(fit.formula.left, probe.right))
     except RglmError:
         with held_warnings():
-            fewer: Fit = cast(Any, fit).update(changed(fit.formula, "+", new)).with_formula(fit.formula)
+            fewer = fit.update(changed(fit.formula, "+", new)).with_formula(fit.formula)
         warn(
             f"The scope has missing values, so every model uses the {fewer.observations.rows.n_rows:,} "
             f"complete rows of the {fit.observations.rows.n_rows:,} that this one was fitted on."

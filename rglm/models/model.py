@@ -210,7 +210,7 @@ class Model(Methods, FrozenReport):
         of_design = {name: value for name, value in changes.items() if name in DESIGN_ARGUMENTS}
         if formula is not None:
             of_design["formula"] = changes["formula"] = self.formula.update(formula)
-        specification = self.observations.specification.changed(**of_design)
+        specification = self.observations.specification.on_rows(None).changed(**of_design)
         settings = self._changed_settings(changes)
         observations = observe(specification, settings.family)
         changes["start"] = as_start(changes.get("start"), observations.design.column_names)
