@@ -82,7 +82,9 @@ def learn_design(
             continue
         with about(name):
             variable = variables[number] = describe_predictor(value, spec.contrasts.get(name), n_rows)
-        if variable.kind == "text" and (strays := stray_text(variable.labels)):
+        if variable.kind == "text" and len(variable.labels) == n_rows > 20 and "." in spec.formula.names:
+            warn(f"{name} differs in every row, like an ID, and '.' takes it in. To leave it out: . - {name}")
+        elif variable.kind == "text" and (strays := stray_text(variable.labels)):
             warn(
                 f"{name} is text, so each of its {len(variable.labels):,} values is a level, but all are "
                 f"numbers except {some(strays)}. For a numeric column, use "

@@ -14,6 +14,7 @@ from rglm.inference.access import as_frame, fitted_positions, rows_in_memory
 from rglm.inference.influence import Influence, quietly
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit
+from rglm.inference.tidiers import TidyFrame
 from rglm.support.arguments import check_level, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
@@ -46,7 +47,7 @@ def _diagnostics(model: Fit, kind: str) -> dict[str, Floats]:
 
 
 def _beside(frame: pd.DataFrame, columns: dict[str, Floats]) -> pd.DataFrame:
-    return pd.DataFrame(frame).assign(**columns)
+    return TidyFrame(frame).assign(**columns)
 
 
 def _of_new_rows(model: Fit, frame: pd.DataFrame, columns: dict[str, Floats]) -> pd.DataFrame:

@@ -279,7 +279,7 @@ class Model(Methods, FrozenReport):
         if self._observations is None:
             raise RglmError(
                 "This needs the rows that the model was fitted on, and a saved model holds none. "
-                "Give newdata where the function takes it, or fit the model again."
+                "Give newdata where the function takes it, use confint_default() for intervals, or fit again."
             )
         return self._observations
 

@@ -98,3 +98,13 @@ def test_model_matrix_keeps_every_bit():
 def test_mistakes_are_named(cars, mistake, message):
     with pytest.raises(RglmError, match=message):
         mistake(cars)
+
+
+def test_a_dot_that_takes_in_an_id_column_warns(cars):
+    with pytest.warns(RglmWarning, match=r"like an ID.*\. - name"):
+        lm("mpg ~ .", cars[["mpg", "wt"]].assign(name=cars.index))
+
+
+def test_augmented_rows_keep_their_labels_as_text(cars):
+    rows = lm("mpg ~ g", cars.assign(g=np.where(cars.am, "<b>a|b</b>", "c"))).augment()
+    assert "<b>" not in rows.to_html() + rows.to_markdown().replace("\\<", "")
