@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +14,11 @@ from rglm.core.rows import Rows
 from rglm.support.arrays import Floats
 
 
-class Barrier(NamedTuple):
+class Barrier:
     """An objective. The barrier fades out smoothly at `reach`, so it pushes no row towards infinity."""
 
-    family: Family
-    reach: float
-    strength: float
+    def __init__(self, family: Family, reach: float, strength: float) -> None:
+        self.family, self.reach, self.strength = family, reach, strength
 
     def __call__(self, outcome: Outcome, eta: Floats) -> Exact:
         deviance, score, curvature, information = exact(self.family, outcome, eta)

@@ -14,15 +14,17 @@ import scipy
 
 from rglm.core.basis import Basis
 from rglm.core.block import Block
+from rglm.core.certificates import certify
 from rglm.core.rows import Rows
-from rglm.support.arrays import Bools, Floats
+from rglm.support.arrays import Bools, Floats, Ints
 
 ZERO = 1e-7
 _TIE = 1e-9
 """A row nearer than this to a dividing plane lies on it."""
 _AT_ONCE = 32
 """Directions checked in one pass."""
-_MOST_WORK = 1e10
+_MANY_DIMENSIONS = 10
+_MOST_WORK = 2e9
 """Multiplications spent on signs. A thin cone in hundreds of dimensions could take minutes."""
 
 
@@ -34,7 +36,7 @@ class Cone:
         self.raw, self.work = basis.raw_step(free), 0
         size = free.shape[1]
         self.batch = max(200, 2 * size)
-        self.probe = np.random.default_rng(0).normal(size=size)
+        self.probe: Floats = np.random.default_rng(0).standard_normal((size,))
         self.known = self._worst_rows(self.probe[None], np.array([inf]), self.batch)
         self.has_all = self._most_distinct() < self.batch and len(self.known) < self.batch
 
@@ -53,7 +55,7 @@ class Cone:
         def worst(*parts: Floats) -> Floats:
             found = np.vstack(parts)
             found = found[_distinct(found @ probe)]
-            return found[_lowest(found @ directions.T, below, count)]
+            return np.asarray(found[_lowest(found @ directions.T, below, count)])
 
         def of_block(block: Block) -> Floats:
             view, signs = basis.view(block), suspects(block)
@@ -110,13 +112,33 @@ class Cone:
             if direction is None or self._confirm(direction[None])[0]:
                 return direction
 
-    def signs(self, functions: Floats, inside: Floats) -> tuple[Bools, Bools]:
+    def _settle_together(self, targets: Floats, inner: Floats, can: Bools, cannot: Bools) -> None:
+        """Mark the targets that quick proofs settle, if every row allows `inner` with room to spare."""
+        self.known = self._worst_rows(inner[None], np.array([inf]), 6 * len(inner))
+        for _ in range(4):
+            if not (self.known @ inner).min(initial=inf) > _TIE:
+                return
+            can |= targets @ inner > ZERO
+            unsettled = np.flatnonzero(~(can | cannot))
+            cannot[unsettled], directions = certify(self.known, inner, targets[unsettled])
+            lengths = np.linalg.norm(directions, axis=1)
+            if not lengths.any():
+                return
+            directions = directions[lengths > 0] / lengths[lengths > 0, None]
+            allowed = self._confirm(directions)
+            can |= (targets @ directions[allowed].T > ZERO).any(axis=1)
+            if allowed.all():
+                return
+
+    def signs(self, functions: Floats, inside: Floats, climbed: Floats) -> tuple[Bools, Bools]:
         """Whether each function of unit length can be positive on the cone, and whether negative.
 
-        What the limit on work leaves open counts as possible.
+        `climbed` is the direction that the fit took. What the limit on work leaves open counts as possible.
         """
         targets = np.vstack([functions, -functions])
         can, cannot = targets @ inside > ZERO, np.zeros(len(targets), dtype=bool)
+        if not self.has_all and len(inside) >= _MANY_DIMENSIONS and climbed.any():
+            self._settle_together(targets, climbed / np.linalg.norm(climbed), can, cannot)
         self.work = 0
         while self.work < _MOST_WORK and not (can | cannot).all():
             directions, shown = [], can.copy()
@@ -140,7 +162,7 @@ class Cone:
         return ~cannot[: len(functions)], ~cannot[len(functions) :]
 
 
-def _distinct(keys: Floats) -> np.ndarray:
+def _distinct(keys: Floats) -> Ints:
     """One position for each different key that is not zero. Keys that differ by rounding are the same."""
     order = np.flatnonzero(keys)
     order = order[np.argsort(keys[order])]

@@ -35,9 +35,9 @@ def check_functions(link: Link, variance: Variance) -> None:
 
 def _means_within(low: float, high: float) -> Floats:
     if np.isfinite(high - low):
-        return low + (high - low) * _SHARES
+        return np.asarray(low + (high - low) * _SHARES)
     odds = _SHARES / (1 - _SHARES)
-    return high - odds if np.isfinite(high) else odds + (low if np.isfinite(low) else 0)
+    return np.asarray(high - odds if np.isfinite(high) else odds + (low if np.isfinite(low) else 0))
 
 
 def _values(name: str, function: Callable[..., Any], *arguments: Floats) -> Floats:

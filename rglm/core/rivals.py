@@ -54,9 +54,11 @@ def rivals(
             break
     if rows.n_rows > _SAMPLE_ROWS:
         return list(points[:3])
-    # A barrier shifts the maxima's heights a little.
-    highest = values[0] + abs(values[0]) * (1e-3 if family.is_bounded else -1e-7)
-    return list(points[(values < highest) & (abs(values - values[0]) > 1e-7 * abs(values[0]))][:3])
+    # A barrier shifts the maxima's heights a little, so those nearly as high as the known one count too.
+    slack = abs(values[0]) * (1e-3 if family.is_bounded else 1e-7)
+    is_rival = (values < values[0] + slack) & (abs(values - values[0]) > 1e-7 * abs(values[0]))
+    is_rival[0] = values[0] < objective(sample.outcome, sample.predictors(known)).deviance.sum() - slack
+    return list(points[is_rival][:3])
 
 
 def _race(sample: _Sample, objective: Objective, points: Floats) -> tuple[Floats, Floats]:
@@ -109,13 +111,17 @@ def _planes(
     misfit = np.maximum(now.deviance, 0)
     urge = (misfit + 1e-2 * misfit.mean() + 1e-300) ** random.choice([0, 0.5, 1], (count, 1))
     ranks = (random.exponential(size=(count, n)) / urge).argsort(axis=1).argsort(axis=1)
-    is_drawn = ranks < np.where(np.arange(count) % 2, size, random.integers(1, size + 3, count))[:, None]
+    pushes = random.choice([0, 0, 0, 0, -30, -8, 8, 30], (count, 1))
+    is_drawn = ranks < np.minimum(random.integers(1, np.where(pushes, size + 1, 4 * size)), size)
     # Where the drawn rows leave freedom, the others stay as near as they can to where they are.
     holds = np.clip(np.nan_to_num(now.information / np.median(now.information)), 1e-3, 1e3)
     sizes = abs(sample.matrix)
     usual = np.exp(np.log(np.where(sizes > 0, sizes, 1)).sum(axis=0) / np.maximum((sizes > 0).sum(axis=0), 1))
     holds /= np.maximum((sizes / usual).max(axis=1) / 100, 1) ** 2  # or a far row would hold everything
-    steps = _solve_each(sample.matrix, np.where(is_drawn, 1, 1e-6 * holds), is_drawn * gaps)
+    # Or they are pushed far to one side, which gives them all up.
+    away = pushes * (1 if family.link == "log" else eta)
+    weights = np.where(is_drawn, 1, 1e-6 * holds)
+    steps = _solve_each(sample.matrix, weights, weights * np.where(is_drawn, gaps, away))
     if family.is_bounded:
         moves, (low, high) = steps @ sample.matrix.T, family.eta_range
         room = np.where(moves < 0, eta - low, high - eta) / abs(moves)

@@ -43,7 +43,7 @@ def infinite_coefficients(rows: Rows, family: Family, basis: Basis, best: Maximu
     moves = basis.uncentred(free) * lengths
     sizes = np.linalg.norm(moves, axis=1)
     can_move = sizes > ZERO
-    rises, falls = cone.signs(moves[can_move] / sizes[can_move, None], inside)
+    rises, falls = cone.signs(moves[can_move] / sizes[can_move, None], inside, best.parameters @ gram @ free)
     infinite[can_move] = np.select([rises & falls, rises, falls], [nan, inf, -inf], 0.0)
     return infinite
 
@@ -64,7 +64,9 @@ def _suspects(family: Family, basis: Basis, best: Maximum) -> Callable[[Block], 
         limit = np.where((eta < 0) | ~np.isfinite(at_plus), at_minus, at_plus)
         is_given_up = abs(family.calculus.mean(eta)[0] - limit) < 1e-6 * abs(outcome.y - limit)
         if at_minus == at_plus:
-            return np.sign(eta) * (is_given_up | is_spent & (outcome.y == limit)) * rows_in_use(block)
+            return np.where(
+                is_given_up | is_spent & (outcome.y == limit), np.sign(eta) * rows_in_use(block), 0.0
+            )
         way = np.where(limit == at_minus, -1.0, 1.0) * rows_in_use(block)
         return np.where(is_given_up, way, escape_signs(family, outcome) * is_spent)
 

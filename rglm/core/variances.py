@@ -88,7 +88,9 @@ def _negative_binomial_slope(theta: float, mu: Any) -> Any:
 
 
 def _negative_binomial_deviance(theta: float, y: Any, mu: Any) -> Any:
-    return 2 * (x_log_ratio(y, mu) - (y + theta) * np.log1p((y - mu) / (mu + theta)))
+    # log((y + theta) / (mu + theta)), in a form that keeps its digits whether theta or mu is huge
+    growth = np.sign(y - mu) * np.log1p(np.abs(y - mu) / (np.minimum(y, mu) + theta))
+    return 2 * (x_log_ratio(y, mu) - (y + theta) * growth)
 
 
 def negative_binomial_variance(theta: float) -> Variance:

@@ -74,6 +74,8 @@ class Likelihood:
 
     def deviance(self, coefficients, barrier=0.0):
         eta = self.predictor(coefficients)
+        for side, value in self.bounds * (not barrier):  # on the boundary, rounding may fall either way
+            eta = np.where(abs(eta - value) < 1e-15 * self.level, value + side * 1e-15 * self.level, eta)
         total = self.rows(eta).sum(axis=-1)
         for side, value in self.bounds:
             total = total - barrier * np.log(np.minimum(side * (eta - value) / self.level, 1)).sum(axis=-1)
@@ -178,7 +180,9 @@ class Likelihood:
 
         def largest(function):
             rules = -free, np.zeros(len(free)), fixed, np.zeros(len(fixed))
-            found = optimize.linprog(-function, *rules, bounds=(-1e4, 1e4), options={"presolve": False})
+            found = optimize.linprog(
+                -function, *rules, bounds=(-1e4, 1e4), options={"dual_feasibility_tolerance": 1e-10}
+            )
             return -found.fun if found.status == 0 else 0.0
 
         if not len(free) or largest(free.sum(axis=0)) < 1e-6:
