@@ -78,12 +78,17 @@ from rglm.generics import (
     vcov,
     weights,
 )
-from rglm.inference.augmentation import augment
-from rglm.inference.collinearity import vif
-from rglm.inference.deviance import anova
-from rglm.inference.effects import avg_predictions, avg_slopes
-from rglm.inference.hosmer_lemeshow import hoslem_test
-from rglm.inference.influence import (
+from rglm.inference.coefficients.intervals import confint, confint_default
+from rglm.inference.coefficients.sandwich import vcovCL, vcovHC
+from rglm.inference.coefficients.wald import coefci, coeftest
+from rglm.inference.comparison.deviance import anova
+from rglm.inference.comparison.model_tests import lrtest, waldtest
+from rglm.inference.comparison.single_terms import add1, drop1, extractAIC
+from rglm.inference.comparison.stepwise import step, stepAIC
+from rglm.inference.comparison.term_tests import Anova
+from rglm.inference.diagnostics.collinearity import vif
+from rglm.inference.diagnostics.hosmer_lemeshow import hoslem_test
+from rglm.inference.diagnostics.influence import (
     cooks_distance,
     covratio,
     dfbeta,
@@ -93,16 +98,11 @@ from rglm.inference.influence import (
     rstandard,
     rstudent,
 )
-from rglm.inference.intervals import confint, confint_default
-from rglm.inference.model_tests import lrtest, waldtest
-from rglm.inference.pseudo_r_squared import nagelkerke, pR2
-from rglm.inference.sandwich import vcovCL, vcovHC
-from rglm.inference.side_by_side import modelsummary
-from rglm.inference.single_terms import add1, drop1, extractAIC
-from rglm.inference.stepwise import step, stepAIC
-from rglm.inference.term_tests import Anova
-from rglm.inference.tidiers import glance, tidy
-from rglm.inference.wald import coefci, coeftest
+from rglm.inference.diagnostics.pseudo_r_squared import nagelkerke, pR2
+from rglm.inference.effects.marginal import avg_predictions, avg_slopes
+from rglm.inference.reports.augmentation import augment
+from rglm.inference.reports.side_by_side import modelsummary
+from rglm.inference.reports.tidiers import glance, tidy
 from rglm.models.glm import GLM, glm
 from rglm.models.knn import knn3
 from rglm.models.lda import lda

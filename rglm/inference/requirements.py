@@ -7,7 +7,7 @@ from math import inf
 from numbers import Real
 from typing import Any, cast
 
-from rglm.inference.access import is_model
+from rglm.inference.fitted_rows import is_model
 from rglm.inference.protocols import Fit
 from rglm.support.arguments import match_arg
 from rglm.support.conditions import RglmError, warn

@@ -1,22 +1,10 @@
 """The functions of inference, as methods of a fit."""
 
-from rglm.inference import (
-    augmentation,
-    collinearity,
-    deviance,
-    effects,
-    hosmer_lemeshow,
-    influence,
-    intervals,
-    model_tests,
-    pseudo_r_squared,
-    sandwich,
-    single_terms,
-    stepwise,
-    term_tests,
-    tidiers,
-    wald,
-)
+from rglm.inference.coefficients import intervals, sandwich, wald
+from rglm.inference.comparison import deviance, model_tests, single_terms, stepwise, term_tests
+from rglm.inference.diagnostics import collinearity, hosmer_lemeshow, influence, pseudo_r_squared
+from rglm.inference.effects import marginal
+from rglm.inference.reports import augmentation, tidiers
 
 
 class Methods:
@@ -53,5 +41,5 @@ class Methods:
     vcovCL = sandwich.vcovCL
     coeftest = wald.coeftest
     coefci = wald.coefci
-    avg_slopes = effects.avg_slopes
-    avg_predictions = effects.avg_predictions
+    avg_slopes = marginal.avg_slopes
+    avg_predictions = marginal.avg_predictions

@@ -11,7 +11,7 @@ import scipy
 
 from rglm.base.vectors import as_floats
 from rglm.core.block import Block
-from rglm.inference.access import fitted_column, rows_in_memory
+from rglm.inference.fitted_rows import fitted_column, rows_in_memory
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit
 from rglm.plots import canvas

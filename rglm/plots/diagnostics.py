@@ -12,8 +12,8 @@ import scipy
 from rglm.base.frame_text import labels
 from rglm.base.vectors import label_of
 from rglm.core.block import Block
-from rglm.inference.access import fitted_column, rows_in_memory
-from rglm.inference.influence import Influence
+from rglm.inference.diagnostics.influence import Influence
+from rglm.inference.fitted_rows import fitted_column, rows_in_memory
 from rglm.inference.protocols import Fit
 from rglm.plots.canvas import (
     GREY,

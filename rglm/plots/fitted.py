@@ -13,7 +13,7 @@ from rglm.core.block import Block
 from rglm.design.design import plain_name
 from rglm.design.nodes import names_in
 from rglm.design.vector import some
-from rglm.inference.access import rows_in_memory
+from rglm.inference.fitted_rows import rows_in_memory
 from rglm.inference.protocols import Estimates, Fit
 from rglm.inference.requirements import as_fit
 from rglm.plots import canvas

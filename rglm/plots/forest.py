@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rglm.inference.access import has_rows_in_memory
-from rglm.inference.intervals import confint, confint_default
+from rglm.inference.coefficients.intervals import confint, confint_default
+from rglm.inference.fitted_rows import has_rows_in_memory
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit
 from rglm.plots import canvas

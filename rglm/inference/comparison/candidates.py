@@ -13,8 +13,8 @@ from rglm.core.control import Control
 from rglm.core.least_squares import triangle
 from rglm.core.solution import Solution
 from rglm.core.solve import solve
+from rglm.inference.comparison.scopes import Term, candidate, changed, listed, numbers_of
 from rglm.inference.protocols import Fit
-from rglm.inference.scopes import Term, candidate, changed, listed, numbers_of
 from rglm.inference.submodels import columns_of, columns_without, score_statistic, submodel
 from rglm.support.arrays import Floats, Ints
 from rglm.support.progress import progress

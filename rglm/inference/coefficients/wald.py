@@ -13,8 +13,8 @@ import scipy
 from rglm.base.frame_text import labels
 from rglm.base.labelled import NamedMatrix
 from rglm.design.vector import some
-from rglm.inference.influence import fitted_names
-from rglm.inference.intervals import confint_default, percent_labels
+from rglm.inference.coefficients.intervals import confint_default, percent_labels
+from rglm.inference.diagnostics.influence import fitted_names
 from rglm.inference.protocols import Estimates
 from rglm.inference.requirements import as_fit
 from rglm.support.arguments import check_level

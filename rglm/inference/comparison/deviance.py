@@ -12,10 +12,11 @@ import numpy as np
 from rglm.base.labelled import RFrame
 from rglm.core.families import NegativeBinomialFamily
 from rglm.core.solution import Solution
-from rglm.inference import nesting
 from rglm.inference.anova_table import AnovaTable, anova_table
-from rglm.inference.headings import PENALISED, numbered_models, response_of, row_numbers
-from rglm.inference.likelihood_ladder import multinomial_ladder, negative_binomial_ladder
+from rglm.inference.comparison import nesting
+from rglm.inference.comparison.headings import PENALISED, numbered_models, response_of, row_numbers
+from rglm.inference.comparison.likelihood_ladder import multinomial_ladder, negative_binomial_ladder
+from rglm.inference.comparison.significance import changes, chi_squared_tail, f_statistics, f_tail, ratio
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import (
     as_fit,
@@ -25,7 +26,6 @@ from rglm.inference.requirements import (
     require_penalised_test,
     warn_if_perfect,
 )
-from rglm.inference.significance import changes, chi_squared_tail, f_statistics, f_tail, ratio
 from rglm.inference.submodels import columns_of, score_statistic, submodel
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn

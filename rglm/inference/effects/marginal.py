@@ -15,13 +15,13 @@ from rglm.core.least_squares import inverse_upper
 from rglm.design.formula import Formula
 from rglm.design.nodes import names_in
 from rglm.design.vector import some
-from rglm.inference.averages import Average, Averager, group_rows
-from rglm.inference.effect_rows import EffectRows
-from rglm.inference.effects_table import FIGURES, EffectsTable, effects_table
+from rglm.inference.coefficients.sandwich import vcovCL, vcovHC
+from rglm.inference.coefficients.wald import checked_df, given_covariance, standard_errors
+from rglm.inference.effects.averages import Average, Averager, group_rows
+from rglm.inference.effects.rows import EffectRows
+from rglm.inference.effects.table import FIGURES, EffectsTable, effects_table
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit
-from rglm.inference.sandwich import vcovCL, vcovHC
-from rglm.inference.wald import checked_df, given_covariance, standard_errors
 from rglm.support.arguments import check_level, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn

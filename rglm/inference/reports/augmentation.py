@@ -10,11 +10,11 @@ import pandas as pd
 
 from rglm.core.block import Block
 from rglm.design.nodes import names_in
-from rglm.inference.access import as_frame, fitted_positions, rows_in_memory
-from rglm.inference.influence import Influence, quietly
+from rglm.inference.diagnostics.influence import Influence, quietly
+from rglm.inference.fitted_rows import as_frame, fitted_positions, rows_in_memory
 from rglm.inference.protocols import Fit
+from rglm.inference.reports.tidiers import TidyFrame
 from rglm.inference.requirements import as_fit
-from rglm.inference.tidiers import TidyFrame
 from rglm.support.arguments import check_level, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError

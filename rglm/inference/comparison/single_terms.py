@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rglm.base.labelled import NamedVector
-from rglm.inference import scopes
 from rglm.inference.anova_table import AnovaTable, anova_table
-from rglm.inference.candidates import Candidates, candidates
-from rglm.inference.headings import PENALISED
+from rglm.inference.comparison import scopes
+from rglm.inference.comparison.candidates import Candidates, candidates
+from rglm.inference.comparison.headings import PENALISED
+from rglm.inference.comparison.scopes import Scope, Term
+from rglm.inference.comparison.significance import chi_squared_tail, f_statistics, f_tail, ratio
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import (
     as_fit,
@@ -21,8 +23,6 @@ from rglm.inference.requirements import (
     require_penalised_test,
     warn_if_perfect,
 )
-from rglm.inference.scopes import Scope, Term
-from rglm.inference.significance import chi_squared_tail, f_statistics, f_tail, ratio
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 from rglm.text.numbers import format_number

@@ -12,15 +12,15 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from rglm.base.labelled import RFrame
-from rglm.inference import scopes
 from rglm.inference.anova_table import anova_table
-from rglm.inference.headed_frame import headed_frame
-from rglm.inference.headings import row_numbers
+from rglm.inference.comparison import scopes
+from rglm.inference.comparison.headed_frame import headed_frame
+from rglm.inference.comparison.headings import row_numbers
+from rglm.inference.comparison.scopes import Term
+from rglm.inference.comparison.significance import changes, chi_squared_tail
+from rglm.inference.comparison.single_terms import Criterion, criterion, single_term_columns, single_term_test
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit, not_negative, require_likelihood, warn_if_perfect
-from rglm.inference.scopes import Term
-from rglm.inference.significance import changes, chi_squared_tail
-from rglm.inference.single_terms import Criterion, criterion, single_term_columns, single_term_test
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn

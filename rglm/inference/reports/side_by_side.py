@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rglm.base.report import Report
-from rglm.inference.comparison_cells import STATISTICS, Reportable, Style, coefficient_cells, fit_cells
+from rglm.inference.reports.model_cells import STATISTICS, Reportable, Style, coefficient_cells, fit_cells
 from rglm.inference.requirements import as_fit
 from rglm.support.arguments import check_level, did_you_mean, match_arg
 from rglm.support.conditions import RglmError

@@ -12,12 +12,12 @@ import scipy
 
 from rglm.base.htest import HTest
 from rglm.base.labelled import Tabular
-from rglm.inference.access import is_model
 from rglm.inference.anova_table import AnovaTable
-from rglm.inference.intervals import confint
+from rglm.inference.coefficients.intervals import confint
+from rglm.inference.coefficients.wald import CoefficientTests, wald_limits
+from rglm.inference.fitted_rows import is_model
 from rglm.inference.protocols import Estimates
 from rglm.inference.requirements import as_fit
-from rglm.inference.wald import CoefficientTests, wald_limits
 from rglm.support.arguments import check_level, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError

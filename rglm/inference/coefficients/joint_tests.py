@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from rglm.inference.coefficients.wald import given_covariance
 from rglm.inference.protocols import Fit
-from rglm.inference.wald import given_covariance
 from rglm.support.arrays import Floats, Ints
 
 

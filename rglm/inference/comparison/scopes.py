@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from rglm.design.formula import Formula, as_formula
 from rglm.design.terms import Terms, terms_of
-from rglm.inference.access import is_model
+from rglm.inference.fitted_rows import is_model
 from rglm.inference.protocols import Fit
 from rglm.support.arguments import did_you_mean
 from rglm.support.conditions import RglmError, RglmWarning, warn

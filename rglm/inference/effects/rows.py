@@ -13,10 +13,10 @@ from rglm.base.vectors import as_floats, as_series, label_of, line_up
 from rglm.core.block import Block
 from rglm.design.nodes import Call, Name
 from rglm.design.vector import as_text, some
-from rglm.inference.access import as_frame, fitted_column, has_rows_in_memory, rows_in_memory
-from rglm.inference.averages import group_rows
+from rglm.inference.effects.averages import group_rows
+from rglm.inference.effects.scenarios import Scenarios
+from rglm.inference.fitted_rows import as_frame, fitted_column, has_rows_in_memory, rows_in_memory
 from rglm.inference.protocols import Fit
-from rglm.inference.scenarios import Scenarios
 from rglm.support.arguments import did_you_mean, match_arg
 from rglm.support.arrays import Bools, Floats
 from rglm.support.conditions import RglmError, warn

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rglm.base.frame_text import cells, data_frame_text, frame_grid
 from rglm.base.labelled import NamedVector, RFrame
-from rglm.inference.headings import row_numbers
+from rglm.inference.comparison.headings import row_numbers
 from rglm.text.markup import Block
 
 

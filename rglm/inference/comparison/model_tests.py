@@ -11,15 +11,15 @@ import numpy as np
 
 from rglm.core.families import NegativeBinomialFamily
 from rglm.design.formula import Formula, as_formula
-from rglm.inference import nesting, scopes
-from rglm.inference.access import is_model
 from rglm.inference.anova_table import AnovaTable, anova_table
-from rglm.inference.headings import PENALISED, numbered_models, row_numbers
-from rglm.inference.joint_tests import covariance_of, wald_statistic
-from rglm.inference.likelihood_ladder import require_same_classes
+from rglm.inference.coefficients.joint_tests import covariance_of, wald_statistic
+from rglm.inference.comparison import nesting, scopes
+from rglm.inference.comparison.headings import PENALISED, numbered_models, row_numbers
+from rglm.inference.comparison.likelihood_ladder import require_same_classes
+from rglm.inference.comparison.significance import changes, chi_squared_tail, f_tail, ratio
+from rglm.inference.fitted_rows import is_model
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit, is_multinomial, require_likelihood, require_penalised_test
-from rglm.inference.significance import changes, chi_squared_tail, f_tail, ratio
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Bools, Floats
 from rglm.support.conditions import RglmError

@@ -9,7 +9,7 @@ import pandas as pd
 import scipy
 
 from rglm.base.labelled import NamedMatrix
-from rglm.inference.intervals import confint
+from rglm.inference.coefficients.intervals import confint
 from rglm.inference.protocols import Estimates
 from rglm.support.conditions import RglmError
 from rglm.text.numbers import format_number

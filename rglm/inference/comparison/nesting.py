@@ -9,8 +9,8 @@ from math import isclose
 import numpy as np
 
 from rglm.core.solution import Solution
+from rglm.inference.comparison.scopes import candidate
 from rglm.inference.protocols import Fit
-from rglm.inference.scopes import candidate
 from rglm.inference.submodels import submodel
 from rglm.support.arrays import Bools
 from rglm.support.conditions import RglmError, warn

@@ -10,8 +10,8 @@ import scipy
 
 from rglm.core.rescue import NoValidCoefficients
 from rglm.core.verify import NEAR
+from rglm.inference.coefficients.spline import spline
 from rglm.inference.protocols import Fit
-from rglm.inference.spline import spline
 from rglm.inference.submodels import can_start_warm, moved
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from rglm.base.labelled import NamedMatrix, NamedVector
-from rglm.inference.profile import profile_limits
+from rglm.inference.coefficients.profile import profile_limits
 from rglm.inference.protocols import Estimates
 from rglm.inference.requirements import as_fit, is_multinomial
 from rglm.support.arguments import check_level, did_you_mean

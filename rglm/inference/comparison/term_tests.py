@@ -11,12 +11,12 @@ import numpy as np
 
 from rglm.core.block import Block
 from rglm.inference.anova_table import AnovaTable, anova_table
-from rglm.inference.headings import PENALISED, response_of
-from rglm.inference.joint_tests import covariance_of, wald_statistic
+from rglm.inference.coefficients.joint_tests import covariance_of, wald_statistic
+from rglm.inference.coefficients.sandwich import vcovHC
+from rglm.inference.comparison.headings import PENALISED, response_of
+from rglm.inference.comparison.significance import chi_squared_tail, f_statistics, f_tail, ratio
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit, require_penalised_test
-from rglm.inference.sandwich import vcovHC
-from rglm.inference.significance import chi_squared_tail, f_statistics, f_tail, ratio
 from rglm.inference.submodels import columns_without, submodel
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats

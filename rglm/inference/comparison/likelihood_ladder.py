@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from rglm.design.design import Design
-from rglm.inference.headed_frame import HeadedFrame, headed_frame
-from rglm.inference.headings import response_of
-from rglm.inference.nesting import nested_neighbours
+from rglm.inference.comparison.headed_frame import HeadedFrame, headed_frame
+from rglm.inference.comparison.headings import response_of
+from rglm.inference.comparison.nesting import nested_neighbours
+from rglm.inference.comparison.significance import changes, chi_squared_tail
 from rglm.inference.protocols import Fit
-from rglm.inference.significance import changes, chi_squared_tail
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 

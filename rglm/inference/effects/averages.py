@@ -11,7 +11,7 @@ import pandas as pd
 from rglm.core.family import Family
 from rglm.core.likelihood import mean_and_slope
 from rglm.core.matrix import ModelMatrix
-from rglm.inference.scenarios import Scenarios
+from rglm.inference.effects.scenarios import Scenarios
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 

@@ -1,0 +1,1 @@
+"""Intervals and Wald tests of coefficients, and robust covariances."""

@@ -1,0 +1,1 @@
+"""Influence, collinearity and goodness of fit."""

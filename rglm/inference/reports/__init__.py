@@ -1,0 +1,1 @@
+"""Models as data frames, and side by side."""
