@@ -85,9 +85,11 @@ class Cone:
             self.work += len(held) * len(target) * int(np.count_nonzero(pushes))
             direction, held = target + pushes @ self.known[held], held[pushes > 0]
             length = np.linalg.norm(direction)
-            if length < max(ZERO, 1e-13 * pushes.sum()):
+            if length < max(_TIE, 1e-13 * pushes.sum()):
                 return None
             direction = direction / length
+            if length < 1e-5:  # so much has cancelled that rounding would tilt it off the rows that hold it
+                direction -= np.linalg.lstsq(self.known[held], self.known[held] @ direction, rcond=None)[0]
             margins = self.known @ direction
         return direction
 

@@ -117,9 +117,13 @@ def _highest_maximum(problem: _Penalised, start: Floats | None) -> tuple[_Point,
     point, _, converged = found = _descend(problem, min(map(problem.at, starts), key=lambda each: each.value))
     if not free.size or (converged and problem.largest_leverage(point) < _HIGH_LEVERAGE):
         return found
-    plain = Rescue(problem.rows, problem.family, free).maximise(None)
-    is_finite = infinite_coefficients(problem.rows, problem.family, free, plain) == 0
-    for parameters in (np.where(is_finite, plain.parameters, point.parameters), 3 * point.parameters):
+    others = [3 * point.parameters]
+    # A refit of some columns is one of many, and its start has come from the whole model's search.
+    if start is None or free.size == problem.whole.size or not converged:
+        plain = Rescue(problem.rows, problem.family, free).maximise(None)
+        is_finite = infinite_coefficients(problem.rows, problem.family, free, plain) == 0
+        others.append(np.where(is_finite, plain.parameters, point.parameters))
+    for parameters in others:
         other = _descend(problem, problem.at(parameters))
         if other[0].value < found[0].value - 1e-7 or (other[2] and not found[2]):
             found = other

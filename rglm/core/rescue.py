@@ -54,7 +54,7 @@ class Rescue:
         weight, n_used, spread = rows.reduce(partial(_flat_sums, family, level))
         self.typical = (family.dispersion or 0) * weight / n_used or abs(spread) / n_used or 1e-100
 
-    def maximise(self, guess: Floats | None) -> Maximum:
+    def maximise(self, guess: Floats | None, *, thorough: bool = True) -> Maximum:
         """Climb from the guess or from a flat model, and from more starts if there can be several maxima."""
         is_promising = guess is not None and self.likelihood.at(guess).value < self.flat.value
         found = []
@@ -65,20 +65,22 @@ class Rescue:
         best = min(found, key=lambda maximum: maximum.deviance)
         if self.family.is_concave:
             return best
-        for seed in range(_MOST_SEARCHES):
-            found = [self._climb(start, _BARRIERS[1:]) for start in self._rivals(best.parameters, seed)]
+        for seed in range(_MOST_SEARCHES if thorough else 1):
+            found = [
+                self._climb(start, _BARRIERS[1:]) for start in self._rivals(best.parameters, seed, thorough)
+            ]
             other = min([best, *found], key=lambda maximum: maximum.deviance)
             if other.deviance > best.deviance - 1e-9 * abs(best.deviance):
                 break
             best = other
         return best
 
-    def _rivals(self, parameters: Floats, seed: int) -> list[Floats]:
+    def _rivals(self, parameters: Floats, seed: int, thorough: bool) -> list[Floats]:
         """Valid starts that may lead to a higher maximum than these parameters have."""
         objective = Barrier(self.family, self.reach, _BARRIERS[1] * self.typical)
         starts = []
         for start in rivals(
-            self.rows, self.family, self.basis, objective, parameters, self.flat.parameters, seed
+            self.rows, self.family, self.basis, objective, parameters, self.flat.parameters, seed, thorough
         ):
             # They come from a sample of the rows, and other rows may find them invalid.
             for share in (1, 0.9, 0.7, 0.4, 0.1):

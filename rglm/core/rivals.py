@@ -39,14 +39,21 @@ class _Sample(NamedTuple):
 
 
 def rivals(
-    rows: Rows, family: Family, basis: Basis, objective: Objective, known: Floats, flat: Floats, seed: int
+    rows: Rows,
+    family: Family,
+    basis: Basis,
+    objective: Objective,
+    known: Floats,
+    flat: Floats,
+    seed: int,
+    thorough: bool,
 ) -> list[Floats]:
     """A few points near maxima that could be higher than the known one. `flat` is any other valid point."""
     if not 0 < basis.size <= MOST_PARAMETERS:
         return []
     sample, random = _sample(rows, family, basis), np.random.default_rng(seed)
-    count, points = int(np.clip(12_000 // len(sample.fixed), 128, 512)), known[None]
-    for batch in range(_MOST_BATCHES):
+    count, points = int(np.clip(12_000 // len(sample.fixed), 128, 512)) if thorough else 24, known[None]
+    for batch in range(_MOST_BATCHES if thorough else 1):
         planes = (_planes(sample, family, objective, base, random, count) for base in (known, flat))
         points, values = _race(sample, objective, np.vstack([points, *planes]))
         # The more maxima there are nearly as high as the best, the likelier it is that one was missed.

@@ -18,7 +18,7 @@ from rglm.core.rescue import Maximum, Rescue
 from rglm.core.rows import Rows, steady_blas
 from rglm.core.separation import infinite_coefficients
 from rglm.core.solution import Solution
-from rglm.core.verify import Inspection, inspect, passes_audit
+from rglm.core.verify import Inspection, inspect, measure, passes_audit
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
@@ -37,7 +37,7 @@ def solve(
     *,
     diagnose: bool = True,
 ) -> Solution:
-    """Fit the basis's columns. Without `diagnose`, infinite coefficients are not looked for."""
+    """Fit the columns. Without `diagnose`, no infinite coefficient is named and searches are brief."""
     with steady_blas(rows), np.errstate(all="ignore"):
         independent, start = basis, start if basis.size else basis.held
         try:
@@ -74,16 +74,16 @@ def _settle(
         is_audited = passes_audit(family, basis.size, found.deviance, found.audit)
         if was_cut_short or family.is_linear or is_audited:
             return _as_found(basis, found, None)._replace(converged=not was_cut_short)
-        seen = inspect(rows, family, basis, found.parameters, found.upper)
+        seen = inspect(rows, family, basis, found.parameters, found.upper, found.audit)
         if seen.is_maximum or not basis.size:
             return _as_found(basis, found, seen)
     rescue = Rescue(rows, family, basis)
-    best = rescue.maximise(None if found is None else found.parameters)
+    best = rescue.maximise(None if found is None else found.parameters, thorough=diagnose)
     infinite = np.zeros(basis.layout.n_columns)
     if diagnose:
         infinite[basis.columns] = infinite_coefficients(rows, family, basis, best)
     is_separated = bool(infinite.any())
-    at_best = inspect(rows, family, basis, best.parameters, None)
+    at_best = measure(rows, family, basis, best.parameters)
     # R's rule stops a separated fit about 1e-8 of the deviance short of its infimum.
     allowance = at_best.negligible + 1e-7 * (abs(best.deviance) + 0.1 * rescue.typical) * is_separated
     if found and seen and seen.deviance <= best.deviance + allowance:
@@ -91,7 +91,7 @@ def _settle(
     else:
         if is_separated:
             best = rescue.stop_short(best)
-            at_best = inspect(rows, family, basis, best.parameters, None)
+            at_best = measure(rows, family, basis, best.parameters)
         solution = _as_rescued(rows, family, basis, best, at_best, is_separated)
     return solution._replace(infinite=infinite if is_separated else None, boundary=best.on_boundary)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rglm.core.basis import Basis
-from rglm.core.block import Block
+from rglm.core.block import Block, Gram
 from rglm.core.family import Family
 from rglm.core.least_squares import cholesky, inverse_upper, solve_normal
 from rglm.core.likelihood import Exact, Working, escape_signs, exact
@@ -98,60 +98,82 @@ class Inspection(NamedTuple):
     """Finite, and with no sign of a higher one."""
 
 
-def inspect(
-    rows: Rows, family: Family, basis: Basis, parameters: Floats, expected: Floats | None
-) -> Inspection:
-    """Take one exact Newton step, and see whether it is short, valid and costs no row its score.
+class _Sums(NamedTuple):
+    deviance: float
+    clamped: int
+    spread: Spread
+    gradient: Floats
+    gram: Gram
+    deciding: int
 
-    `expected` is the factor of the expected information. Without it no step is taken.
-    """
-    with_step = expected is not None
-    raw = basis.raw(parameters)
+
+def _exact_sums(
+    rows: Rows, family: Family, basis: Basis, raw: Floats, gram: bool, root: Floats | None
+) -> _Sums:
+    """Given a root of the covariance, this also counts the blocks that have a deciding row."""
     lowest, highest = family.calculus.unclamped
+    raw_root = None if root is None else basis.raw_step(root)
 
-    def derivatives(block: Block) -> tuple[float, int, Spread, Floats, list[Floats]]:
+    def of_block(block: Block) -> _Sums:
         view = basis.view(block)
         eta = view.predictor(raw)
         now = exact(family, view.outcome, eta)
-        clamped = int(eta.min() < lowest or eta.max() > highest)
-        spread = spread_of(family, view, now.score, now.information)
-        return (
+        return _Sums(
             float(now.deviance.sum()),
-            clamped,
-            spread,
+            int(eta.min() < lowest or eta.max() > highest),
+            spread_of(family, view, now.score, now.information),
             view.cross(now.score),
-            view.gram(now.curvature, signed=True) if with_step else [],
+            view.gram(now.curvature, signed=bool(now.curvature.min() < 0)) if gram else [],
+            int(raw_root is not None and _has_a_deciding_row(now, view.times(raw_root))),
         )
 
-    deviance, clamped, spread, raw_gradient, gram = rows.reduce(derivatives)
-    failed = Inspection(deviance, clamped > 0, spread.negligible(family, basis.size, deviance), False)
-    upper = cholesky(basis.gram(gram), 1e12) if with_step else None
-    if upper is None or expected is None or not np.isfinite(deviance):
+    return rows.reduce(of_block)
+
+
+def _unverified(family: Family, basis: Basis, sums: _Sums) -> Inspection:
+    negligible = sums.spread.negligible(family, basis.size, sums.deviance)
+    return Inspection(sums.deviance, sums.clamped > 0, negligible, False)
+
+
+def measure(rows: Rows, family: Family, basis: Basis, parameters: Floats) -> Inspection:
+    """The figures of an inspection, without its test for a maximum."""
+    return _unverified(family, basis, _exact_sums(rows, family, basis, basis.raw(parameters), False, None))
+
+
+def inspect(
+    rows: Rows, family: Family, basis: Basis, parameters: Floats, expected: Floats, checked: Audit | None
+) -> Inspection:
+    """Take one exact Newton step, and see whether it is short, valid and costs no row its score.
+
+    `expected` is the factor of the expected information.
+    """
+    raw = basis.raw(parameters)
+    root = inverse_upper(expected) if not family.is_concave and 0 < basis.size <= MOST_PARAMETERS else None
+    sums = _exact_sums(rows, family, basis, raw, True, root)
+    failed = _unverified(family, basis, sums)
+    upper = cholesky(basis.gram(sums.gram), 1e12)
+    if upper is None or not np.isfinite(sums.deviance):
         return failed
-    gradient = basis.gradient(raw_gradient)
+    gradient = basis.gradient(sums.gradient)
     step = solve_normal(upper, gradient)
     if not step @ gradient <= failed.negligible:
         return failed
-    raw_step, raw_root = basis.raw_step(step), None
-    if not family.is_concave and 0 < basis.size <= MOST_PARAMETERS:
-        root = inverse_upper(expected)
-        if not _is_as_expected(upper @ root):
-            return failed
-        raw_root = basis.raw_step(root)
+    if root is not None and (sums.deciding or not _is_as_expected(upper @ root)):
+        return failed
+    # Where there is no boundary, an audit without doubts has already shown that no row escapes.
+    is_open = checked is None or checked.doubts > 0 or family.is_bounded
+    raw_step, (low, high) = basis.raw_step(step), family.eta_range
 
     def doubts(block: Block) -> int:
         view = basis.view(block)
         eta, moved = view.predictor(raw), view.times(raw_step)
-        now = exact(family, view.outcome, eta)
-        far = eta + 4 * moved
-        leaves = ((far <= family.eta_range[0]) | (far >= family.eta_range[1])) & (
-            view.outcome.prior_weights() > 0
-        )
-        if raw_root is not None and _has_a_deciding_row(now, np.square(view.times(raw_root)).sum(axis=1)):
+        far = (eta + 4 * moved)[view.outcome.prior_weights() > 0]
+        if ((far <= low) | (far >= high)).any():
             return 1
-        return int(leaves.any() or _may_escape(family, view, now.score, now.curvature * moved))
+        now = exact(family, view.outcome, eta)
+        return int(_may_escape(family, view, now.score, now.curvature * moved))
 
-    return failed._replace(is_maximum=not rows.reduce(doubts))
+    return failed._replace(is_maximum=not (is_open and rows.reduce(doubts)))
 
 
 def _is_as_expected(ratio: Floats) -> bool:
@@ -159,7 +181,8 @@ def _is_as_expected(ratio: Floats) -> bool:
     return bool(np.isfinite(ratio).all() and (abs(np.log(np.linalg.svd(ratio)[1] ** 2)) < np.log(3)).all())
 
 
-def _has_a_deciding_row(now: Exact, variances: Floats) -> bool:
+def _has_a_deciding_row(now: Exact, whitened: Floats) -> bool:
     """Whether one row all but fixes a parameter, or bends the likelihood: giving it up may fit better."""
+    variances = np.einsum("ij,ij->i", whitened, whitened)
     leverage, bend = now.information * variances, abs(now.curvature - now.information) * variances
     return bool((leverage > 0.8).any() or (bend > 0.2).any())
