@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from formulaic.transforms.contrasts import (
     HelmertContrasts,
     PolyContrasts,
@@ -14,7 +13,7 @@ from formulaic.transforms.contrasts import (
     TreatmentContrasts,
 )
 
-from rglm.base.factors import encode
+from rglm.base.factors import encode, is_ordered
 from rglm.base.labelled import NamedMatrix
 from rglm.base.vectors import as_series, with_plain_dtype
 from rglm.support.arguments import match_arg
@@ -36,8 +35,8 @@ MAX_DENSE_LEVELS = 10_000
 _MAX_CACHED_LEVELS = 100
 
 
-def default_scheme(is_ordered: bool) -> str:
-    return settings.contrasts[is_ordered]
+def default_scheme(ordered: bool) -> str:
+    return settings.contrasts[ordered]
 
 
 def _matrix(count: int, scheme: str) -> Floats:
@@ -49,7 +48,8 @@ def _matrix(count: int, scheme: str) -> Floats:
 _small_matrix = lru_cache(maxsize=64)(_matrix)
 
 
-def _suffixes(levels: Sequence[str], scheme: str) -> list[str]:
+def scheme_suffixes(levels: Sequence[str], scheme: str) -> list[str]:
+    """What each column adds to the factor's name."""
     if scheme == "contr.treatment":
         return list(levels[1:])
     if scheme == "contr.poly":
@@ -65,7 +65,7 @@ def coding(levels: Sequence[str], scheme: str) -> tuple[Floats, list[str]]:
     if not 2 <= count <= limit:
         raise RglmError(f"{scheme} needs a factor with 2 to {limit:,} levels, and this one has {count:,}.")
     build = _small_matrix if count <= _MAX_CACHED_LEVELS else _matrix
-    return build(count, scheme), _suffixes(levels, scheme)
+    return build(count, scheme), scheme_suffixes(levels, scheme)
 
 
 def contrasts(x: Any, contrasts: bool = True) -> NamedMatrix:
@@ -81,8 +81,7 @@ def contrasts(x: Any, contrasts: bool = True) -> NamedMatrix:
     if column.dtype.kind not in "Ob":
         raise RglmError(f"Contrasts apply only to factors, and this is of type {column.dtype}: use factor().")
     levels = ["FALSE", "TRUE"] if column.dtype.kind == "b" else encode(column)[1]
-    is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
-    scheme = default_scheme(is_ordered) if contrasts else "contr.treatment"
+    scheme = default_scheme(is_ordered(column)) if contrasts else "contr.treatment"
     matrix, suffixes = coding(levels, scheme)
     if not contrasts:
         return NamedMatrix(np.eye(len(levels)), index=levels, columns=levels)

@@ -11,6 +11,7 @@ import pandas as pd
 from rglm.base.contingency import Table, TwoWayTable, as_array
 from rglm.base.factors import encode
 from rglm.base.labelled import NamedVector
+from rglm.base.quantiles import quantiles
 from rglm.base.summaries import NA_COUNT, ColumnSummary, FrameSummary
 from rglm.base.vectors import as_floats, as_series, columns_of, with_plain_dtype
 from rglm.support.arrays import Floats
@@ -21,17 +22,10 @@ _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
 
 
 def _six_numbers(values: Floats) -> Floats:
-    """The extremes, the quartiles (R's type 7) and the mean of values that are not missing."""
-    if not len(values):
-        return np.array([np.nan, np.nan, np.nan, NAN, np.nan, np.nan])
-    positions = (len(values) - 1) * np.linspace(0, 1, 5)
-    below, above = np.floor(positions).astype(int), np.ceil(positions).astype(int)
-    ranked = np.partition(values, np.union1d(below, above))
-    low, high, share = ranked[below], ranked[above], positions - below
+    """The extremes, the quartiles and the mean of values that are not missing."""
     with np.errstate(invalid="ignore"):
-        quartiles = np.where(low == high, low, (1 - share) * low + share * high)
-        mean = float(values.mean(dtype=np.longdouble))
-    return np.insert(quartiles, 3, NAN if math.isnan(mean) else mean)
+        mean = float(values.mean(dtype=np.longdouble)) if len(values) else NAN
+    return np.insert(quantiles(values, np.linspace(0, 1, 5)), 3, NAN if math.isnan(mean) else mean)
 
 
 def _statistics(column: pd.Series, digits: int | None) -> list[Any]:

@@ -6,20 +6,16 @@ expect. R's strings for them ("1", "TRUE") are what `levels` gives, what is prin
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any, TypeVar, overload
 
 import numpy as np
 import pandas as pd
 
-from rglm.base.binning import cut_breaks as cut_breaks
-from rglm.base.binning import cut_codes as cut_codes
-from rglm.base.binning import cut_labels as cut_labels
+from rglm.base.binning import cut_breaks, cut_codes, cut_labels
 from rglm.base.categorical import Factor
-from rglm.base.collation import sort_text as sort_text
 from rglm.base.collation import text_order
-from rglm.base.vectors import as_floats, as_series, label_of, labels_of, with_plain_dtype
-from rglm.support.arguments import did_you_mean
+from rglm.base.vectors import as_floats, as_series, label_of, labels_of, recode, with_plain_dtype
+from rglm.support.arguments import did_you_mean, listed
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError, warn
 
@@ -28,19 +24,13 @@ __all__ = ["as_factor", "cut", "droplevels", "factor", "levels", "nlevels", "ord
 Data = TypeVar("Data")
 
 
-def _recode(codes: Ints, new_codes: Any) -> Ints:
-    """Each code replaced by its entry in `new_codes`; -1, for missing, stays."""
-    recoded: Ints = np.append(np.asarray(new_codes, dtype=np.intp), -1)[codes]
-    return recoded
-
-
 def _merge_equal(codes: Ints, categories: pd.Index) -> tuple[Ints, pd.Index, list[str]]:
     """Make one level of categories that R writes alike, such as 0.3 and 0.1 + 0.2."""
     labels = labels_of(categories)
     if len(set(labels)) == len(labels):
         return codes, categories, labels
     merged, kept = pd.factorize(np.array(labels, dtype=object))
-    return _recode(codes, merged), categories[np.unique(merged, return_index=True)[1]], list(kept)
+    return recode(codes, merged), categories[np.unique(merged, return_index=True)[1]], list(kept)
 
 
 def _sorted(found: Any) -> tuple[Ints, Any]:
@@ -73,7 +63,7 @@ def _distinct(column: pd.Series) -> tuple[Ints, pd.Index, list[str]]:
     order, categories = _sorted(pd.array(found) if found.dtype.kind in "Mm" else found)
     rank = np.full(len(found), -1)
     rank[order] = np.arange(len(order))
-    return _merge_equal(_recode(codes, rank), pd.Index(categories))
+    return _merge_equal(recode(codes, rank), pd.Index(categories))
 
 
 def encode(values: Any) -> tuple[Ints, list[str]]:
@@ -82,12 +72,12 @@ def encode(values: Any) -> tuple[Ints, list[str]]:
     return codes, labels
 
 
-def _like(original: Any, codes: Ints, categories: pd.Index, is_ordered: bool) -> Any:
+def _like(original: Any, codes: Ints, categories: pd.Index, has_order: bool) -> Any:
     """A factor in the container that `original` came in."""
     if categories.dtype.kind == "f" and (np.abs(categories) < 1e5).all() and (categories % 1 == 0).all():
         # Whole numbers that are floats only because one was missing. From 1e5 on, R writes floats otherwise.
         categories = categories.astype(np.int64)
-    result = Factor.from_codes(codes, dtype=pd.CategoricalDtype(categories, bool(is_ordered)))
+    result = Factor.from_codes(codes, dtype=pd.CategoricalDtype(categories, bool(has_order)))
     if isinstance(original, pd.Series):
         return pd.Series(result, index=original.index, name=original.name, copy=False)
     return result
@@ -111,22 +101,17 @@ def _given_levels(codes: Ints, found: pd.Index, given: pd.Index) -> Ints:
     labels = pd.Index(labels_of(given), dtype=object)
     if labels.has_duplicates:
         raise RglmError(f"The factor level '{labels[labels.duplicated()][0]}' is duplicated in levels=.")
-    recoded = _recode(codes, _match(found, given))
+    recoded = recode(codes, _match(found, given))
     if (recoded < 0).all() and (codes >= 0).any():
         warn(
-            f"No value is among the levels ({_some(labels)}), so all are missing. The values are "
-            f"{_some(labels_of(found))}; to rename them, use labels=."
+            f"No value is among the levels ({listed(labels.tolist())}), so all are missing. The values are "
+            f"{listed(labels_of(found))}; to rename them, use labels=."
         )
     return recoded
 
 
-def _some(labels: Iterable[str]) -> str:
-    listed = list(labels)
-    return ", ".join(listed[:6]) + (", ..." if len(listed) > 6 else "")
-
-
 def _keep(codes: Ints, categories: pd.Index, kept: Any) -> tuple[Ints, pd.Index]:
-    return _recode(codes, np.where(kept, np.cumsum(kept) - 1, -1)), categories[kept]
+    return recode(codes, np.where(kept, np.cumsum(kept) - 1, -1)), categories[kept]
 
 
 def _used(codes: Ints, categories: pd.Index) -> tuple[Ints, pd.Index]:
@@ -185,12 +170,12 @@ def factor(
     if labels is not None:
         codes, categories = _relabel(codes, len(categories), labels)
     result: pd.Series | Factor = _like(
-        x, codes, categories, _is_ordered(column) if ordered is None else ordered
+        x, codes, categories, is_ordered(column) if ordered is None else ordered
     )
     return result
 
 
-def _is_ordered(column: pd.Series) -> bool:
+def is_ordered(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
 
 
@@ -207,7 +192,7 @@ def as_factor(x: Any) -> Any:
     Levels: a A b
     """
     column = as_series(x)
-    return _like(x, *_distinct(column)[:2], _is_ordered(column))
+    return _like(x, *_distinct(column)[:2], is_ordered(column))
 
 
 @overload
@@ -286,7 +271,7 @@ def _reference(ref: Any, labels: list[str]) -> int:
             )
         name = counted or name
     if name not in labels:
-        raise RglmError(f"'{name}' must be an existing level: {_some(labels)}.{did_you_mean(name, labels)}")
+        raise RglmError(f"'{name}' must be an existing level: {listed(labels)}.{did_you_mean(name, labels)}")
     return labels.index(name)
 
 
@@ -302,12 +287,12 @@ def relevel(x: Any, ref: str | float) -> Any:
     ['virginica', 'setosa', 'versicolor']
     """
     column = _factor_column(x, "relevel")
-    if _is_ordered(column):
+    if is_ordered(column):
         raise RglmError("relevel() is only for unordered factors: use factor(x, ordered=False) first.")
     codes, categories, labels = _distinct(column)
     first = _reference(ref, labels)
     order = np.array([first, *range(first), *range(first + 1, len(labels))])
-    return _like(x, _recode(codes, order.argsort()), categories[order], False)
+    return _like(x, recode(codes, order.argsort()), categories[order], False)
 
 
 def cut(

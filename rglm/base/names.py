@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-_RESERVED = {
+RESERVED = {
     *("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL"),
     *("Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_"),
 }
@@ -17,7 +17,7 @@ def _is_letter(character: str) -> bool:
 def _syntactic(name: str) -> str:
     starts_well = name and (_is_letter(name[0]) or (name[0] == "." and not name[1:2].isdecimal()))
     kept = "".join(c if _is_letter(c) or c.isdecimal() or c == "_" else "." for c in name)
-    return ("" if starts_well else "X") + kept + ("." if kept in _RESERVED else "")
+    return ("" if starts_well else "X") + kept + ("." if kept in RESERVED else "")
 
 
 def make_names(names: Sequence[str]) -> list[str]:

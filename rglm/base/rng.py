@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rglm.base.binomial_variates import binomial_variates
-from rglm.base.stream import stream, whole_number
+from rglm.base.stream import stream
+from rglm.support.arguments import whole_number
 from rglm.support.arrays import Bools, Floats
 from rglm.support.conditions import RglmError, warn
 

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from rglm.base.stream import stream, whole_number
+from rglm.base.stream import stream
+from rglm.support.arguments import whole_number
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 

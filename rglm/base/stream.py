@@ -123,13 +123,6 @@ def stream() -> Stream:
     return Stream()
 
 
-def whole_number(value: object, argument: str, least: int = 0) -> int:
-    """A count, with any fraction cut off as R does."""
-    if not isinstance(value, Real) or not least <= float(value) < np.inf:
-        raise RglmError(f"{argument} must be one number, at least {least}, not {value!r}.")
-    return int(float(value))
-
-
 def set_seed(
     seed: float | None,
     kind: str | None = None,

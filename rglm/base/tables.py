@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rglm.base.contingency import NA_LABEL, as_array, from_array
-from rglm.base.contingency import two_way as two_way
 from rglm.base.factors import encode
 from rglm.base.vectors import as_floats, as_series, columns_of, labels_of, line_up
 from rglm.support.arguments import match_arg

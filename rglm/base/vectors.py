@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rglm.support.arrays import Floats
+from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 from rglm.text.numbers import as_character
 from rglm.text.options import settings
@@ -87,6 +87,13 @@ def as_floats(values: pd.Series, argument: str = "x") -> Floats:
             f"{argument} must be numeric, but it is {kind}: it holds {values.dropna().iloc[0]!r}."
         )
     return values.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def recode(codes: Ints, new_codes: Any, *, narrow: bool = False) -> Ints:
+    """Each code replaced by its entry in `new_codes`; -1, for missing, stays. `narrow` saves memory."""
+    table = np.append(np.asarray(new_codes, dtype=np.intp), -1)
+    recoded: Ints = (table.astype(np.min_scalar_type(-int(table.max()) - 2)) if narrow else table)[codes]
+    return recoded
 
 
 def label_of(value: object) -> str:

@@ -13,8 +13,8 @@ from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.base.report import Report
 from rglm.base.vectors import labels_of, line_up, with_plain_dtype
 from rglm.classify.agreement import class_statistics, overall_statistics
-from rglm.classify.labels import MAX_CLASSES, find, listed, meaning, position_of
-from rglm.support.arguments import match_arg
+from rglm.classify.labels import MAX_CLASSES, find, meaning, position_of
+from rglm.support.arguments import listed, match_arg
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 from rglm.text.layout import justified, matrix_text

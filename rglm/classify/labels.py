@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rglm.base.vectors import label_of
-from rglm.support.arguments import did_you_mean
+from rglm.support.arguments import did_you_mean, listed
 from rglm.support.conditions import RglmError
 
 MAX_CLASSES = 2000
@@ -36,7 +36,3 @@ def position_of(value: object, levels: Sequence[str], argument: str) -> int:
             f"{did_you_mean(label, levels[:1000])}"
         )
     return position
-
-
-def listed(levels: Sequence[str]) -> str:
-    return ", ".join(levels[:6]) + (", ..." if len(levels) > 6 else "")

@@ -9,10 +9,9 @@ import pandas as pd
 
 from rglm.base.factors import encode
 from rglm.base.sampling import sample_positions
-from rglm.base.stream import whole_number
 from rglm.base.vectors import as_floats, as_series
-from rglm.classify.labels import listed
 from rglm.classify.strata import in_text_order, is_numeric, members, quantile_bins
+from rglm.support.arguments import listed, whole_number
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError, warn
 

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from rglm.base.factors import encode, sort_text
+from rglm.base.collation import sort_text
+from rglm.base.factors import encode
 from rglm.base.report import Report
 from rglm.base.vectors import as_floats, as_series, line_up
-from rglm.classify.labels import listed, position_of
+from rglm.classify.labels import position_of
 from rglm.classify.ranking import Ranking, area_up_to, rank
-from rglm.support.arguments import match_arg
+from rglm.support.arguments import listed, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 

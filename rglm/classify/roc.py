@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rglm.base.factors import encode
+from rglm.base.factors import encode, is_ordered
 from rglm.base.vectors import as_floats, as_series, line_up
-from rglm.classify.curve import ROC as ROC
-from rglm.classify.curve import WHOLE_AREA, Area, AreaInterval, Naming, Scored
-from rglm.classify.labels import listed, position_of
+from rglm.classify.curve import ROC, WHOLE_AREA, Area, AreaInterval, Naming, Scored
+from rglm.classify.labels import position_of
 from rglm.design.frame import build, model_frame
 from rglm.design.specification import specify
-from rglm.support.arguments import match_arg
+from rglm.support.arguments import listed, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
@@ -102,7 +101,7 @@ def _name(values: Any, stand_in: str) -> str:
 
 def _scores(column: pd.Series, name: str) -> Floats:
     """Numbers. An ordered factor gives its levels if they are rising numbers, or else their positions."""
-    if not (isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered):
+    if not is_ordered(column):
         return np.array(as_floats(column, f"The score ({name})"))
     codes, labels = encode(column)
     numbers = pd.to_numeric(pd.Series(labels), errors="coerce")

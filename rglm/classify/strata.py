@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.binning import cut_codes, cut_labels
-from rglm.base.factors import encode, sort_text
+from rglm.base.collation import sort_text
+from rglm.base.factors import encode
+from rglm.base.quantiles import quantiles
 from rglm.base.sampling import sample_positions
-from rglm.base.vectors import as_floats, with_plain_dtype
+from rglm.base.vectors import as_floats, recode, with_plain_dtype
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import warn
 
@@ -26,21 +28,18 @@ def members(codes: Ints) -> list[Ints]:
 
 
 def quantile_bins(values: Floats, shares: Floats) -> tuple[Ints, list[str]]:
-    """Cut at the distinct quantiles. These round as R's do, which decides the bin of a value at a break."""
-    ranked = np.sort(values[~np.isnan(values)])
-    if not len(ranked) or ranked[0] == ranked[-1]:
+    """Cut at the distinct quantiles."""
+    known = values[~np.isnan(values)]
+    if not len(known) or known.min() == known.max():
         return np.where(np.isnan(values), -1, 0), ["all"]
-    part, rank = np.modf(1 + (len(ranked) - 1) * shares)
-    low, high = ranked[rank.astype(int) - 1], ranked[rank.astype(int) - (part == 0)]
-    with np.errstate(invalid="ignore"):
-        breaks = np.unique(np.where(low == high, low, (1 - part) * low + part * high))
+    breaks = np.unique(quantiles(known, shares))
     return cut_codes(values, breaks, True, True), cut_labels(breaks, True, True)
 
 
 def in_text_order(codes: Ints, labels: list[str]) -> Ints:
     """The codes of `factor(as.character(x))`."""
     ranks = {label: rank for rank, label in enumerate(sort_text(labels))}
-    return np.array([*(ranks[label] for label in labels), -1])[codes]
+    return recode(codes, [ranks[label] for label in labels])
 
 
 def pooled_strata(column: pd.Series, breaks: int, pool: float) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from rglm.base.contrasts import MAX_POLYNOMIAL_LEVELS, SCHEMES, coding
+from rglm.base.contrasts import MAX_POLYNOMIAL_LEVELS, SCHEMES, coding, scheme_suffixes
 from rglm.base.vectors import labels_of
 from rglm.design.limits import MAX_CODING_ENTRIES
 from rglm.support.arguments import match_arg
@@ -84,9 +84,7 @@ def column_suffixes(contrast: Contrast | None, levels: tuple[str, ...]) -> Seque
         return levels
     if isinstance(contrast, Given):
         return contrast.suffixes
-    if contrast in ("contr.sum", "contr.helmert"):
-        return [str(number) for number in range(1, len(levels))]
-    return list(map(str, SCHEMES[contrast]().get_coding_column_names(levels)))
+    return scheme_suffixes(levels, contrast)
 
 
 @lru_cache(maxsize=64)

@@ -4,6 +4,7 @@ import math
 import re
 import sys
 
+from rglm.base.names import RESERVED
 from rglm.design.nodes import (
     POSTFIX,
     POWER,
@@ -18,10 +19,9 @@ from rglm.design.nodes import (
     Unary,
     tightness,
 )
-from rglm.design.syntax import CONSTANTS, ESCAPES, NAME
+from rglm.design.syntax import ESCAPES, NAME
 from rglm.text.numbers import as_character
 
-_RESERVED = {"if", "else", "repeat", "while", "function", "for", "next", "break", "in", *CONSTANTS}
 _UNSPACED = {"/", "^", ":", "%%", "%/%"}
 _ESCAPED = {ord(character): "\\" + letter for letter, character in ESCAPES.items()}
 
@@ -32,7 +32,7 @@ def _quote(text: str, mark: str) -> str:
 
 def backtick(name: str) -> str:
     """A name as R source: in backticks unless it is syntactic."""
-    is_plain = re.fullmatch(NAME, name) and name not in _RESERVED and name[0] != "_"
+    is_plain = re.fullmatch(NAME, name) and name not in RESERVED and name[0] != "_"
     return name if is_plain or not name else _quote(name, "`")
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rglm.base.contrasts import SCHEMES
 from rglm.design.algebra import brief
 from rglm.design.deparse import backtick
 from rglm.design.functions import arithmetic, bases, conversions, factors, reductions
@@ -26,9 +27,7 @@ FUNCTIONS: dict[str, Function] = {
     for name, function in module.FUNCTIONS.items()
 }
 BUILT_IN = {"pi": math.pi, "T": True, "F": False, "True": True, "False": False}
-SCHEME_NAMES = {
-    prefix + name for name in ("treatment", "SAS", "sum", "helmert", "poly") for prefix in ("", "contr.")
-}
+SCHEME_NAMES = {*SCHEMES, *(name.removeprefix("contr.") for name in SCHEMES)}
 _PACKAGES = ("base::", "stats::", "splines::")
 _FUNCTION_HINTS = {
     **dict.fromkeys(("s", "te", "lo", "cr", "rcs"), "For a smooth term, use a spline such as ns(x, 4)."),

@@ -14,7 +14,7 @@ from rglm.design.design import Design, Response, plain_name
 from rglm.design.evaluate import Evaluator, about
 from rglm.design.learner import Learner, Value, check_cells
 from rglm.design.nodes import Name, Node
-from rglm.design.replay import input_kind
+from rglm.design.replay import input_kinds
 from rglm.design.selection import (
     Key,
     Selection,
@@ -111,10 +111,6 @@ def assemble(design: Design, values: Mapping[Key, Value], selection: Selection) 
         sum(offsets[1:], offsets[0]) if offsets else None,
         selection,
     )
-
-
-def input_kinds(evaluator: Evaluator) -> dict[str, str]:
-    return {name: input_kind(value.vector) for name, value in evaluator.read.items()}
 
 
 def _require_memory(spec: Specification) -> None:

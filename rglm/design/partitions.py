@@ -19,7 +19,7 @@ from rglm.design.limits import MAX_COLUMNS
 from rglm.design.nodes import Node, names_in
 from rglm.design.passes import PassEvaluator, Pending, project, reduce_partitions
 from rglm.design.replay import Replay
-from rglm.design.selection import Key, Selection, check_some_rows, choose_rows, label_of
+from rglm.design.selection import Key, Selection, check_some_rows, choose_rows, key_name
 from rglm.design.specification import Specification
 from rglm.design.summaries import DISTINCT
 from rglm.design.table import as_table
@@ -46,7 +46,7 @@ class PartRows:
         values = {}
         with np.errstate(all="ignore"):
             for key, node in self.nodes.items():
-                with about(label_of(key, self.terms)):
+                with about(key_name(key, self.terms)):
                     values[key] = evaluate_variable(
                         replay, node, isinstance(key, str) or key in self.terms.used
                     )
@@ -77,7 +77,7 @@ class _Survey(NamedTuple):
 
 
 def _limited(key: Key, found: Vector, terms: Terms) -> Vector:
-    with about(label_of(key, terms)):
+    with about(key_name(key, terms)):
         check_level_count(found.size, MAX_COLUMNS)
     return found
 
@@ -88,7 +88,7 @@ def _survey(rows: PartRows, part: pd.DataFrame) -> _Survey:
     for key, value in values.items():
         if value.vector.is_coded:
             _limited(key, value.vector.holding(pd.unique(value.vector.data)), rows.terms)
-            with about(label_of(key, rows.terms)):
+            with about(key_name(key, rows.terms)):
                 levels[key] = DISTINCT.of(value.vector)
     by_opening = {note.partition(":")[0]: note for note in notes}
     return _Survey(len(selection.index), selection.n_missing, Counter(counts), levels, by_opening)
@@ -140,7 +140,7 @@ def _row_by_row(key: Key, value: Value, terms: Terms) -> Value:
     if value.vector.size == 1 and (isinstance(key, str) or key in terms.offset_members):
         return Value(value.vector, literal(value.vector))
     raise RglmError(
-        f"{label_of(key, terms)} does not come from the columns of the Dask frame: make it a column."
+        f"{key_name(key, terms)} does not come from the columns of the Dask frame: make it a column."
     )
 
 

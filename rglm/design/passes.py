@@ -15,7 +15,7 @@ from rglm.design.deparse import deparse
 from rglm.design.evaluate import Evaluator, about
 from rglm.design.learner import Learner, Value
 from rglm.design.nodes import Name, Node, children, names_in
-from rglm.design.replay import Replay, input_kind
+from rglm.design.replay import Replay, input_kinds
 from rglm.design.specification import Specification
 from rglm.design.summaries import Summary
 from rglm.design.table import as_table
@@ -134,7 +134,7 @@ class PassEvaluator(Evaluator):
 
     @property
     def kinds(self) -> dict[str, str]:
-        return {name: input_kind(value.vector) for name, value in self.read.items()}
+        return input_kinds(self)
 
     def is_input(self, values: Any) -> bool:
         return False

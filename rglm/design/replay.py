@@ -29,6 +29,10 @@ def input_kind(vector: Vector) -> str:
     return vector.kind if vector.zone is None else ZONED
 
 
+def input_kinds(evaluator: Evaluator) -> dict[str, str]:
+    return {name: input_kind(value.vector) for name, value in evaluator.read.items()}
+
+
 def no_rows(kind: str) -> Floats | None:
     """An empty input of this kind; None if there is no such kind."""
     matrix = re.fullmatch(r"matrix of ([0-9]{1,4}) columns", kind)

@@ -40,7 +40,7 @@ class Selection(NamedTuple):
         return by_position.reindex(range(len(self.kept))).set_axis(self.offered)
 
 
-def label_of(key: Key, terms: Terms) -> str:
+def key_name(key: Key, terms: Terms) -> str:
     return key if isinstance(key, str) else terms.names[key]
 
 
@@ -54,7 +54,7 @@ def checked_lengths(values: Mapping[Key, Value], terms: Terms, size: int) -> dic
     for key in ("weights", *offset_keys(terms)):
         if key in checked:
             vector, node, _ = checked[key]
-            with about(label_of(key, terms)):
+            with about(key_name(key, terms)):
                 if vector.numbers().ndim != 1:
                     raise RglmError("one column is needed, but this is a matrix.")
             if node is None and vector.size == 1:
@@ -63,7 +63,7 @@ def checked_lengths(values: Mapping[Key, Value], terms: Terms, size: int) -> dic
         if value.vector.size != size:
             first = terms.names[0] if terms.names else "the data"
             raise RglmError(
-                f"The lengths differ: {first} has {size:,} values and {label_of(key, terms)} has "
+                f"The lengths differ: {first} has {size:,} values and {key_name(key, terms)} has "
                 f"{value.vector.size:,}."
             )
     return checked
@@ -98,7 +98,7 @@ def choose_rows(
             positions = positions_of(values["subset"].vector, len(index))
     suspects = {key: found for key, v in chosen.items() if (found := missing_rows(v.vector)) is not None}
     offered = slice(None) if positions is None else positions
-    flags = {label_of(key, terms): found[offered] for key, found in suspects.items()}
+    flags = {key_name(key, terms): found[offered] for key, found in suspects.items()}
     if positions is not None:
         flags["subset"], index = positions < 0, index[positions]
     counts = {name: count for name, found in flags.items() if (count := int(np.count_nonzero(found)))}
@@ -124,7 +124,7 @@ def _check_values(
         infinite = np.nonzero(np.isinf(values[key].vector.data))[0]
         if len(infinite):
             raise RglmError(
-                f"{label_of(key, terms)} has infinite values (Inf), first in the row labelled "
+                f"{key_name(key, terms)} has infinite values (Inf), first in the row labelled "
                 f"{index[infinite[0]]}. Leave those rows out with subset=, or change the values."
             )
     if "weights" in values and (negative := np.flatnonzero(values["weights"].vector.data < 0)).size:

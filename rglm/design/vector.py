@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rglm.base.factors import encode, sort_text
-from rglm.base.vectors import as_series, labels_of, with_plain_dtype
+from rglm.base.collation import sort_text
+from rglm.base.factors import encode
+from rglm.base.vectors import as_series, labels_of, recode, with_plain_dtype
 from rglm.design.limits import MAX_LEVELS
 from rglm.design.nodes import Literal, Scalar
+from rglm.support.arguments import listed
 from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.conditions import RglmError
 
@@ -89,8 +91,8 @@ def missing_rows(vector: Vector) -> Bools | None:
 
 
 def some(labels: Sequence[str], count: int = 5) -> str:
-    """A few labels, for a message."""
-    return ", ".join(repr(label[:40]) for label in labels[:count]) + (", ..." if len(labels) > count else "")
+    """A few labels in quotes, for a message."""
+    return listed([repr(label[:40]) for label in labels[: count + 1]], count)
 
 
 def numeric(values: Any, labels: tuple[str, ...] = ()) -> Vector:
@@ -103,19 +105,12 @@ def logical(flags: Any, missing: Any = False) -> Vector:
     return Vector("logical", np.atleast_1d(np.where(missing, np.nan, np.asarray(flags, dtype=np.float64))))
 
 
-def recode(codes: Ints, new_codes: Any) -> Ints:
-    """Each code replaced by its entry in `new_codes`; -1 stays."""
-    table = np.append(np.asarray(new_codes, dtype=np.intp), -1)
-    recoded: Ints = table.astype(np.min_scalar_type(-int(table.max()) - 2))[codes]
-    return recoded
-
-
 def coded(kind: str, codes: Ints, labels: Iterable[str | None], ordered: bool = False) -> Vector:
     """Text or a factor, in which equal labels are merged and the label None is NA."""
-    listed = list(labels)
-    places = {label: place for place, label in enumerate(dict.fromkeys(x for x in listed if x is not None))}
-    if len(places) < len(listed):
-        codes = recode(codes, [-1 if label is None else places[label] for label in listed])
+    given = list(labels)
+    places = {label: place for place, label in enumerate(dict.fromkeys(x for x in given if x is not None))}
+    if len(places) < len(given):
+        codes = recode(codes, [-1 if label is None else places[label] for label in given], narrow=True)
     return Vector(kind, codes, tuple(places), ordered)
 
 
@@ -242,7 +237,9 @@ def used_labels(vector: Vector) -> Vector:
     if used[:-1].all():
         return vector
     labels = tuple(label for label, is_used in zip(vector.labels, used.tolist(), strict=False) if is_used)
-    return Vector(vector.kind, recode(vector.data, np.cumsum(used[:-1]) - 1), labels, vector.ordered)
+    return Vector(
+        vector.kind, recode(vector.data, np.cumsum(used[:-1]) - 1, narrow=True), labels, vector.ordered
+    )
 
 
 def check_level_count(count: int, limit: int = MAX_LEVELS) -> None:
@@ -284,7 +281,7 @@ def match_labels(vector: Vector, labels: Sequence[str]) -> Ints:
     if vector.kind == "numeric" and -1 in found:
         by_value = {read_number(label): place for label, place in places.items()}
         found = [places.get(label, by_value.get(float(label), -1)) for label in text.labels]
-    return recode(text.data, found)
+    return recode(text.data, found, narrow=True)
 
 
 def with_levels(vector: Vector, levels: Sequence[str], ordered: bool = False) -> Vector:

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import math
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from types import ModuleType
@@ -16,14 +17,19 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str:
     return f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
 
 
+def listed(labels: Sequence[str], count: int = 6) -> str:
+    """The first few labels, for a message."""
+    return ", ".join(labels[:count]) + (", ..." if len(labels) > count else "")
+
+
 def match_arg(value: object, choices: Sequence[str], argument: str) -> str:
     """The choice that `value` names or uniquely abbreviates, as R's `match.arg`."""
     if isinstance(value, str) and value:
         matches = [value] if value in choices else [choice for choice in choices if choice.startswith(value)]
         if len(matches) == 1:
             return matches[0]
-    listed = ", ".join(f'"{choice}"' for choice in choices)
-    raise RglmError(f"{argument} must be one of {listed}, not {value!r}.{did_you_mean(str(value), choices)}")
+    quoted = ", ".join(f'"{choice}"' for choice in choices)
+    raise RglmError(f"{argument} must be one of {quoted}, not {value!r}.{did_you_mean(str(value), choices)}")
 
 
 def check_level(level: object, argument: str = "level") -> float:
@@ -31,6 +37,13 @@ def check_level(level: object, argument: str = "level") -> float:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise RglmError(f"{argument} must lie between 0 and 1, such as 0.95, not {level!r}.")
     return float(level)
+
+
+def whole_number(value: object, argument: str, least: int = 0) -> int:
+    """A count, with any fraction cut off as R does."""
+    if not isinstance(value, Real) or not least <= float(value) < math.inf:
+        raise RglmError(f"{argument} must be one number, at least {least}, not {value!r}.")
+    return int(float(value))
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -124,15 +124,3 @@ def coefmat(
         return Coefmat(columns, row_names, column_names, False)
     codes = [stars(p_value) for p_value in table[:, -1].tolist()]
     return Coefmat([*columns, justified(codes)], row_names, [*column_names, ""], True)
-
-
-def coefmat_text(
-    values: ArrayLike,
-    row_names: Sequence[str],
-    column_names: Sequence[str],
-    *,
-    digits: int | None = None,
-    signif_stars: bool = True,
-) -> str:
-    """R's `printCoefmat` of estimates, errors, statistics and p-values. `coefmat` takes other tables."""
-    return coefmat(values, row_names, column_names, digits=digits, signif_stars=signif_stars).text()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from rglm.base.factors import sort_text
+from rglm.base.collation import sort_text
 from rglm.design.learner import Fixed, Function, Learner, Value, check_cells
 from rglm.design.vector import Vector, as_text, as_time, concatenate, logical, match_labels, numeric
 from rglm.support.arrays import Floats
@@ -178,7 +178,7 @@ def _dnorm(x: Vector, mean: float = 0, sd: float = 1) -> Vector:
     return _compute(lambda values: np.exp(-0.5 * ((values - mean) / sd) ** 2) / (sd * np.sqrt(2 * np.pi)), x)
 
 
-def _is_na(x: Vector) -> Vector:
+def is_na(x: Vector) -> Vector:
     return logical(x.missing())
 
 
@@ -273,7 +273,7 @@ FUNCTIONS: dict[str, Function] = {
     "pnorm": _pnorm,
     "qnorm": _qnorm,
     "dnorm": _dnorm,
-    "is.na": _is_na,
+    "is.na": is_na,
     "is.finite": _is_finite,
     "is.infinite": _is_infinite,
     "complete.cases": _complete_cases,

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 from formulaic.transforms import basis_spline, poly
 
-from rglm.design.functions.reductions import quantiles
+from rglm.base.quantiles import quantiles
 from rglm.design.learner import Fixed, Function, Learner, Value, check_cells
 from rglm.design.limits import MAX_COLUMNS, MAX_DEGREE, MAX_KNOTS
 from rglm.design.summaries import MOMENTS, POWERS, Moments

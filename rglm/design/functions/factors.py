@@ -8,8 +8,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from rglm.base.contrasts import coding, default_scheme
-from rglm.base.factors import cut_breaks, cut_codes, cut_labels, encode, relevel
+from rglm.base.binning import cut_breaks, cut_codes, cut_labels
+from rglm.base.contrasts import SCHEMES, coding, default_scheme
+from rglm.base.factors import encode, relevel
 from rglm.design.coding import Given, given_matrix, scheme_named
 from rglm.design.learner import Fixed, Function, Learner, Value, constant, known_levels
 from rglm.design.limits import MAX_COMBINATIONS, MAX_LEVELS, MAX_SEQUENCE
@@ -246,10 +247,7 @@ def _with_contrast(
 
 
 FUNCTIONS: dict[str, Function] = {
-    **{
-        f"contr.{name}": _contrast_function(f"contr.{name}")
-        for name in ("treatment", "SAS", "sum", "helmert", "poly")
-    },
+    **{scheme: _contrast_function(scheme) for scheme in SCHEMES},
     "factor": _factor,
     "ordered": _ordered,
     "as.factor": _as_factor,

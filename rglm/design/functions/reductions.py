@@ -7,11 +7,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from rglm.base.quantiles import quantiles
+from rglm.design.functions.arithmetic import is_na
 from rglm.design.learner import Fixed, Function, Learner, Value
 from rglm.design.limits import MAX_SEQUENCE
 from rglm.design.summaries import DISTINCT, MOMENTS, Moments
 from rglm.design.vector import Vector, concatenate, logical, match_labels, numeric, sorted_levels
-from rglm.support.arrays import Floats, Ints
+from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError
 
 _MAX_LOOKUP = 10_000
@@ -48,27 +50,12 @@ def _over_all(pick: Callable[[Moments], object]) -> Function:
 
 
 def _length(learner: Learner, x: Value) -> Value:
-    absent = Value(logical(x.vector.missing())) if x.node is None else learner.call("is.na", _is_absent, x)
+    absent = Value(logical(x.vector.missing())) if x.node is None else learner.call("is.na", is_na, x)
     return Value(numeric(learner.summarise(MOMENTS, absent).known))
-
-
-def _is_absent(x: Vector) -> Vector:
-    return logical(x.missing())
 
 
 def _unique(learner: Learner, x: Value) -> Value:
     return Value(learner.summarise(DISTINCT, learner.factor(x) if x.vector.kind == "factor" else x))
-
-
-def quantiles(values: Floats, probs: Floats) -> Floats:
-    """R's default quantiles, rounded as R rounds them, because rows are compared with them."""
-    if not len(values):
-        return np.full(len(probs), np.nan)
-    place = 1 + (len(values) - 1) * probs
-    below, above = np.floor(place).astype(int), np.ceil(place).astype(int)
-    ordered = np.sort(values)
-    low, high, share = ordered[below - 1], ordered[above - 1], place - below
-    return np.asarray(np.where(low == high, low, (1 - share) * low + share * high))
 
 
 def _quantile(x: Fixed, probs: Fixed | None = None, na_rm: bool = False, names: bool = True) -> Vector:
