@@ -15,6 +15,7 @@ from rglm.core.basis import Basis
 from rglm.core.block import Block, Outcome
 from rglm.core.family import Family
 from rglm.core.likelihood import starting_predictor
+from rglm.core.links import EPSILON
 from rglm.core.newton import Objective
 from rglm.core.rows import Rows
 from rglm.support.arrays import Floats
@@ -151,7 +152,9 @@ def _descend(sample: _Sample, objective: Objective, points: Floats, steps: int) 
     for _ in range(steps + 1):
         trials = points + lengths[:, None] * directions
         now = objective(sample.outcome, sample.predictors(trials))
-        reached = now.deviance.sum(axis=1)
+        # Huge parameters that cancel must not win by their rounding.
+        rounding = 4 * EPSILON * abs(trials) @ abs(sample.matrix.T)
+        reached = (now.deviance + abs(now.score) * rounding).sum(axis=1)
         fell = reached < values
         if not (abs(reached - values) > 1e-10 * abs(reached)).any():
             break

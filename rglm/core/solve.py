@@ -78,7 +78,9 @@ def _settle(
         if seen.is_maximum or not basis.size:
             return _as_found(basis, found, seen)
     rescue = Rescue(rows, family, basis)
-    best = rescue.maximise(None if found is None else found.parameters, thorough=diagnose)
+    # Where misfit costs little, a run-away iterate can look good, yet be too large to leave any digits.
+    is_usable = seen is not None and (family.is_concave or not seen.is_clamped)
+    best = rescue.maximise(found.parameters if found and is_usable else None, thorough=diagnose)
     infinite = np.zeros(basis.layout.n_columns)
     if diagnose:
         infinite[basis.columns] = infinite_coefficients(rows, family, basis, best)

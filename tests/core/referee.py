@@ -75,7 +75,8 @@ class Likelihood:
     def deviance(self, coefficients, barrier=0.0):
         eta = self.predictor(coefficients)
         for side, value in self.bounds * (not barrier):  # on the boundary, rounding may fall either way
-            eta = np.where(abs(eta - value) < 1e-15 * self.level, value + side * 1e-15 * self.level, eta)
+            rounding = 1e-15 * (self.level + abs(coefficients) @ abs(self.x.T))
+            eta = np.where(abs(eta - value) < rounding, value + side * rounding, eta)
         total = self.rows(eta).sum(axis=-1)
         for side, value in self.bounds:
             total = total - barrier * np.log(np.minimum(side * (eta - value) / self.level, 1)).sum(axis=-1)
@@ -172,7 +173,7 @@ class Likelihood:
     def infinite(self, best):
         """Each coefficient's limit, from linear programs on all rows for its largest and smallest change.
 
-        There are two answers: without and with the changes that are under 1e-7 of the others.
+        There are two answers: without and with the changes that are too slight to be sure of.
         """
         signs, x = self.escapes(best), self.x / self.sizes
         x = x / np.sqrt(np.maximum(abs(x).max(axis=1, keepdims=True), 1))
@@ -188,8 +189,8 @@ class Likelihood:
         if not len(free) or largest(free.sum(axis=0)) < 1e-6:
             return np.zeros((2, x.shape[1]))
         changes = np.array([[largest(unit) for unit in sign * np.eye(x.shape[1])] for sign in (1, -1)])
-        is_clear = (changes > 1e-6) & (changes * abs(self.x).max(axis=0) / self.sizes > 1e-3)
-        rises, falls = np.stack([is_clear, changes > 1e-6], axis=1)
+        moves_most, moves_farthest = changes > 1e-6, changes * abs(self.x).max(axis=0) / self.sizes > 1e-3
+        rises, falls = np.stack([moves_most & moves_farthest, moves_most | moves_farthest], axis=1)
         return np.select([rises & falls, rises, falls], [np.nan, np.inf, -np.inf], 0.0)
 
     def one_error(self, best):
@@ -243,7 +244,8 @@ def verdict(problem, answer=None):
 def _judge(likelihood, fit, answer):
     ours = fit.coefficients.to_numpy()
     theirs = None if answer is None else np.array(answer["coefficients"], dtype=float)
-    best = likelihood.minimum([ours, theirs])
+    has_digits = theirs is not None and np.median(abs(likelihood.x) @ abs(theirs)) < 1e12 * likelihood.level
+    best = likelihood.minimum([ours, theirs if has_digits else None])
     lowest, reached = float(likelihood.deviance(best)), float(likelihood.deviance(ours))
     infinite, room = likelihood.infinite(best), likelihood.room(best)
     is_separated, unit = bool(infinite.any()), likelihood.one_error(best)

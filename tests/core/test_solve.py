@@ -12,7 +12,7 @@ from rglm.core import solve
 
 SEEDS = range(2 * len(MODELS))
 # R's fit is a lower maximum or a plateau, its numbers overflow, or a far row blurs the separation.
-ONCE_MISSED = [147, 325, 378, 406, 505, 570, 786, 1010, 1075, 1320, 1465, 1693, 2523, 2642]
+ONCE_MISSED = [147, 325, 378, 406, 505, 570, 786, 1010, 1075, 1320, 1465, 1693, 2523, 2642, 6120]
 quietly = pytest.mark.filterwarnings("ignore::rglm.RglmWarning")
 
 
