@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from inspect import signature
 from math import log
-from typing import Any
+from typing import Any, Literal, TypeVar, overload
 
 import pandas as pd
 
 from rglm.base.describe import describe
-from rglm.base.labelled import NamedMatrix, RFrame
+from rglm.base.labelled import NamedMatrix, NamedVector, RFrame
 from rglm.base.report import Report
 from rglm.base.row_matrix import RowMatrix
 from rglm.design.formula import Formula, as_formula
@@ -19,7 +19,14 @@ from rglm.design.frame import build
 from rglm.design.frame import model_frame as variables_of
 from rglm.design.specification import specify
 from rglm.inference.likelihood_value import LogLik
+from rglm.inference.requirements import not_negative
+from rglm.models.glm import GLM
+from rglm.models.glm_summary import GLMSummary
+from rglm.models.lm import LM
+from rglm.models.lm_summary import LMSummary
 from rglm.models.model import Model
+from rglm.models.prediction import Prediction
+from rglm.models.summary import Summary
 from rglm.support.arguments import did_you_mean, match_arg
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
@@ -48,10 +55,14 @@ __all__ = [
 ]
 
 
+AnyModel = TypeVar("AnyModel", bound=Model)
+
+
 def _member(model: Any, name: str, verb: str | None = None) -> Any:
     if not isinstance(model, Report) or not (hasattr(type(model), name) or name in vars(model)):
         raise RglmError(
-            f"{verb or name}() does not apply to this {type(model).__name__}. It takes a fitted model."
+            f"{verb or name}() does not apply to this {type(model).__name__}. "
+            "It takes a fitted model, such as one from glm() or lm()."
         )
     return getattr(model, name)
 
@@ -73,6 +84,12 @@ def _spelled_out(options: dict[str, Any], method: Callable[..., Any], verb: str)
     return full
 
 
+@overload
+def summary(x: GLM, *arguments: Any, **options: Any) -> GLMSummary: ...
+@overload
+def summary(x: LM, *arguments: Any, **options: Any) -> LMSummary: ...
+@overload
+def summary(x: Any, *arguments: Any, **options: Any) -> Any: ...
 def summary(x: Any, *arguments: Any, **options: Any) -> Any:
     """Summarise a model, a data frame or a column, as R's `summary`.
 
@@ -88,6 +105,27 @@ def summary(x: Any, *arguments: Any, **options: Any) -> Any:
     return method(*arguments, **_spelled_out(options, method, "summary"))
 
 
+@overload
+def predict(
+    model: GLM | LM,
+    newdata: Any = None,
+    *,
+    type: Literal["link", "response"] = ...,
+    se_fit: Literal[False] = False,
+) -> pd.Series[float]: ...
+@overload
+def predict(model: GLM | LM, newdata: Any = None, *, se_fit: Literal[True], **options: Any) -> Prediction: ...
+@overload
+def predict(
+    model: GLM | LM,
+    newdata: Any = None,
+    *,
+    interval: Literal["confidence", "prediction"],
+    level: float = ...,
+    type: Literal["link", "response"] = ...,
+) -> pd.DataFrame: ...
+@overload
+def predict(model: Any, newdata: Any = None, *arguments: Any, **options: Any) -> Any: ...
 def predict(model: Any, newdata: Any = None, *arguments: Any, **options: Any) -> Any:
     """Predict from a model, as R's `predict`. Without `newdata`, for the rows that it was fitted on.
 
@@ -106,6 +144,12 @@ def predict(model: Any, newdata: Any = None, *arguments: Any, **options: Any) ->
     return method(newdata, *arguments, **options)
 
 
+@overload
+def update(model: AnyModel, formula: str | Formula | None = None, **changes: Any) -> AnyModel: ...
+@overload
+def update(model: str | Formula, formula: str | Formula | None = None) -> Formula: ...
+@overload
+def update(model: Any, formula: str | Formula | None = None, **changes: Any) -> Any: ...
 def update(model: Any, formula: str | Formula | None = None, **changes: Any) -> Any:
     """Fit a model again with another formula or other arguments, as R's `update`; or update a formula.
 
@@ -115,10 +159,18 @@ def update(model: Any, formula: str | Formula | None = None, **changes: Any) -> 
     am ~ wt + hp
     """
     if isinstance(model, str | Formula):
-        return as_formula(model).update(formula or ". ~ .", **changes)
+        if changes:
+            raise RglmError(f"A formula has no {min(changes)}= to update. Give a fitted model.")
+        return as_formula(model).update(formula or ". ~ .")
     return _member(model, "update")(formula, **changes)
 
 
+@overload
+def coef(model: Model, complete: bool = True) -> NamedVector: ...
+@overload
+def coef(model: Summary, complete: bool = True) -> NamedMatrix: ...
+@overload
+def coef(model: Any, complete: bool = True) -> Any: ...
 def coef(model: Any, complete: bool = True) -> Any:
     """A model's coefficients, or a summary's table, as R's `coef`. `complete=False` omits the aliased ones.
 
@@ -140,10 +192,15 @@ def vcov(model: Any, **options: Any) -> NamedMatrix:
     (Intercept)   20.337449 -6.423427
     wt            -6.423427  2.063290
     """
-    matrix: NamedMatrix = _member(model, "vcov")(**options)
+    method = _member(model, "vcov")
+    matrix: NamedMatrix = method(**_spelled_out(options, method, "vcov"))
     return matrix
 
 
+@overload
+def fitted(model: Model) -> pd.Series[float]: ...
+@overload
+def fitted(model: Any) -> Any: ...
 def fitted(model: Any) -> Any:
     """The fitted means, on the data's index, as R's `fitted`.
 
@@ -154,6 +211,14 @@ def fitted(model: Any) -> Any:
     return _member(model, "fitted")()
 
 
+@overload
+def residuals(
+    model: Model, type: Literal["deviance", "pearson", "working", "response"] | None = None
+) -> pd.Series[float]: ...
+@overload
+def residuals(model: Model, type: Literal["partial"]) -> pd.DataFrame: ...
+@overload
+def residuals(model: Any, type: str | None = None) -> Any: ...
 def residuals(model: Any, type: str | None = None) -> Any:
     """Residuals, as R's `residuals`: "deviance", "pearson", "working", "response" or "partial".
 
@@ -229,7 +294,7 @@ def logLik(model: Any) -> LogLik:
 
 
 def _criteria(name: str, models: tuple[Any, ...], k: float | None) -> Any:
-    found = [logLik(model) for model in models]
+    found = [each if isinstance(each, LogLik) else _member(each, "logLik", name)() for each in models]
     values = [-2 * each + (log(each.nobs) if k is None else k) * each.df for each in found]
     if len(models) == 1:
         return values[0]
@@ -240,6 +305,10 @@ def _criteria(name: str, models: tuple[Any, ...], k: float | None) -> Any:
     return RFrame({"df": [each.df for each in found], name: values}, index=names)
 
 
+@overload
+def AIC(model: Any, *, k: float = 2) -> float: ...
+@overload
+def AIC(model: Any, other: Any, /, *others: Any, k: float = 2) -> RFrame: ...
 def AIC(model: Any, *others: Any, k: float = 2) -> Any:
     """Akaike's criterion, as R's `AIC`: a number for one model, a table for several.
 
@@ -250,9 +319,13 @@ def AIC(model: Any, *others: Any, k: float = 2) -> Any:
     small  2 23.17608
     big    3 16.05911
     """
-    return _criteria("AIC", (model, *others), k)
+    return _criteria("AIC", (model, *others), not_negative(k, "k"))
 
 
+@overload
+def BIC(model: Any) -> float: ...
+@overload
+def BIC(model: Any, other: Any, /, *others: Any) -> RFrame: ...
 def BIC(model: Any, *others: Any) -> Any:
     """Schwarz's criterion, as R's `BIC`: a number for one model, a table for several.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,28 +10,15 @@ import pandas as pd
 from rglm.base.frame_text import is_unnamed
 from rglm.base.vectors import as_series
 from rglm.design.deparse import backtick
-from rglm.design.selection import Selection
-from rglm.design.specification import Specification
-from rglm.design.table import as_table
-from rglm.inference.protocols import Fit, Observations
+from rglm.design.table import as_table, is_partitioned
+from rglm.inference.protocols import Fit, RowsInMemory
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError
 
 
-class RowsInMemory(Observations, Protocol):
-    @property
-    def specification(self) -> Specification: ...
-    @property
-    def selection(self) -> Selection: ...
-
-
-def is_model(value: object) -> bool:
-    return hasattr(type(value), "with_formula")
-
-
 def has_rows_in_memory(model: Fit) -> bool:
     try:
-        return not cast(RowsInMemory, model.observations).specification.is_partitioned
+        return not model.observations.specification.is_partitioned
     except RglmError:
         return False
 
@@ -47,6 +34,10 @@ def as_frame(data: Any, argument: str) -> pd.DataFrame:
     """Any kind of data as a pandas frame, which may be the caller's own."""
     if isinstance(data, pd.DataFrame):
         return data
+    if is_partitioned(data):
+        raise RglmError(
+            f"{argument} must be in memory here. Give a sample of the Dask frame, after compute()."
+        )
     table = as_table(data, argument, copy=False)
     return pd.DataFrame({name: as_series(table[name], name).array for name in table.names}, index=table.index)
 

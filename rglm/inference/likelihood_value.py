@@ -10,15 +10,15 @@ class LogLik(Report, float):
     """A float with `df` (estimated parameters) and `nobs`, which prints as R's class "logLik"."""
 
     df: float
-    nobs: int
+    nobs: float
 
-    def __new__(cls, value: float, df: float, nobs: int) -> Self:
+    def __new__(cls, value: float, df: float, nobs: float) -> Self:
         self = float.__new__(cls, value)
         self.df = df
         self.nobs = nobs
         return self
 
-    def __reduce__(self) -> tuple[type[Self], tuple[float, float, int]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[float, float, float]]:
         return type(self), (float(self), self.df, self.nobs)
 
     def text(self) -> str:

@@ -1,4 +1,4 @@
-"""What inference needs of a model. `glm`, `lm` and `glm_nb` all provide it."""
+"""What inference needs of a model. `glm`, `lm` and `glm_nb` are each a `Fit`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.core.block import Block
+from rglm.core.control import Control
 from rglm.core.family import Family
 from rglm.core.row_values import RowValues
 from rglm.core.rows import Rows
@@ -16,6 +17,8 @@ from rglm.core.solution import Solution
 from rglm.core.totals import Totals
 from rglm.design.design import Design
 from rglm.design.formula import Formula
+from rglm.design.selection import Selection
+from rglm.design.specification import Specification
 from rglm.inference.likelihood_value import LogLik
 from rglm.support.arrays import Floats, Ints
 
@@ -25,6 +28,9 @@ class Observations(Protocol):
 
     @property
     def rows(self) -> Rows: ...
+
+    @property
+    def specification(self) -> Specification: ...
 
     def series(self, function: Callable[[Block], Floats], *, pad: bool = True) -> pd.Series[float]:
         """The function's value for each row, on the data's index; lazy for Dask.
@@ -50,6 +56,11 @@ class Observations(Protocol):
         """An R expression of the data's columns, on the fitted rows."""
 
 
+class RowsInMemory(Observations, Protocol):
+    @property
+    def selection(self) -> Selection: ...
+
+
 class Estimates(Protocol):
     """A model's figures. A loaded model has them too."""
 
@@ -65,6 +76,9 @@ class Estimates(Protocol):
     def design(self) -> Design: ...
     @property
     def family(self) -> Family: ...
+    @property
+    def control(self) -> Control: ...
+
     @property
     def solution(self) -> Solution: ...
     @property
@@ -87,9 +101,15 @@ class Estimates(Protocol):
 
     def nobs(self) -> int: ...
     def logLik(self) -> LogLik: ...
+
+    def AIC(self) -> float: ...
+
+    def BIC(self) -> float: ...
     def vcov(self, complete: bool = True) -> NamedMatrix: ...
     def summary(self) -> Any: ...
-    def predict(self, newdata: Any = None, *, type: str = ...) -> Any: ...
+    def predict(
+        self, newdata: Any = None, *, type: str = ..., interval: str = ..., level: float = ...
+    ) -> Any: ...
 
 
 class Fit(Estimates, Protocol):
@@ -102,14 +122,7 @@ class Fit(Estimates, Protocol):
     @property
     def row_values(self) -> RowValues: ...
 
-    def refit(
-        self,
-        columns: Ints,
-        *,
-        held: Floats | None = None,
-        start: Floats | None = None,
-        diagnose: bool = False,
-    ) -> Solution:
+    def refit(self, columns: Ints, *, held: Floats | None = None, start: Floats | None = None) -> Solution:
         """Fit some of the columns (ascending), with the others' coefficients `held` (by default at zero).
 
         `held` and `start` have a value for every column. A start that differs from `held` outside
@@ -123,3 +136,26 @@ class Fit(Estimates, Protocol):
         """Unlike `with_formula`, it uses every row that is complete for the new terms."""
 
     def warn_of_faults(self) -> None: ...
+
+
+class Multinomial(Protocol):
+    """What comparing `multinom` models needs."""
+
+    design: Design
+    formula: Formula
+    lev: list[str]
+    edf: int
+    deviance: float
+
+    @property
+    def n_rows(self) -> int: ...
+
+    def logLik(self) -> LogLik: ...
+
+    def confint(self, parm: Any = None, level: float = 0.95) -> NamedMatrix: ...
+
+    def has_rows_of(self, other: Any) -> bool:
+        """Whether another has the same rows, classes and weights."""
+
+    def spans(self, other: Any) -> bool:
+        """Whether the columns of another on the same rows are combinations of this one's."""

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import inf
 from numbers import Real
-from typing import Any, cast
+from typing import Any, TypeGuard
 
-from rglm.inference.fitted_rows import is_model
-from rglm.inference.protocols import Fit
+from rglm.inference.protocols import Fit, Multinomial
 from rglm.support.arguments import match_arg
 from rglm.support.conditions import RglmError, warn
 
 
-def is_multinomial(model: object) -> bool:
-    return hasattr(type(model), "confint") and hasattr(model, "edf") and hasattr(model, "lev")
+def is_model(value: object) -> TypeGuard[Fit]:
+    return hasattr(type(value), "with_formula")
+
+
+def is_multinomial(value: object) -> TypeGuard[Multinomial]:
+    return hasattr(type(value), "spans")
 
 
 def as_fit(model: object, function: str) -> Fit:
@@ -23,7 +26,7 @@ def as_fit(model: object, function: str) -> Fit:
         raise RglmError(
             f"{function}() takes a model from glm(), lm() or glm_nb(), not a {type(model).__name__}.{hint}"
         )
-    return cast(Fit, model)
+    return model
 
 
 def chosen_test(test: object, choices: Sequence[str]) -> str:

@@ -32,7 +32,7 @@ def can_start_warm(fit: Fit) -> bool:
     solution, family = fit.solution, fit.family
     is_regular = solution.converged and solution.infinite is None and not solution.rescued
     is_newton = family.is_canonical and not (family.is_bounded or family.is_linear)
-    return is_regular and is_newton and getattr(fit, "control", None) == Control()
+    return is_regular and is_newton and fit.control == Control()
 
 
 def moved(solution: Solution, columns: Ints, values: Floats) -> Floats:

@@ -104,7 +104,7 @@ def echo(arguments: Mapping[str, Any], earlier: Echo = ()) -> Echo:
     for name, value in arguments.items():
         if name == "formula" and value is not None:  # it is kept only while it has a '.' to show
             value = as_formula(value).source if "." in as_formula(value).names else None
-        if value is not None:
+        if value is not None and not (isinstance(value, Control) and value == Control()):
             texts[name.replace("_", ".")] = _text(name, value)
         elif texts:
             texts.pop(name.replace("_", "."), None)

@@ -14,13 +14,14 @@ from rglm.base.factors import as_factor, encode
 from rglm.base.report import Report
 from rglm.base.stream import stream
 from rglm.base.vectors import as_series, labels_of
-from rglm.classify.labels import MAX_CLASSES, listed
+from rglm.classify.labels import MAX_CLASSES
 from rglm.core.matrix import ModelMatrix
 from rglm.design.frame import build
 from rglm.design.specification import Specification
 from rglm.design.table import on_index
 from rglm.models.arguments import Echo
 from rglm.models.call import Call
+from rglm.support.arguments import listed
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 

@@ -13,7 +13,7 @@ import scipy
 
 from rglm.base.labelled import NamedVector
 from rglm.classify.confusion import ConfusionMatrix
-from rglm.classify.roc import ROC
+from rglm.classify.curve import ROC
 from rglm.core.control import Control
 from rglm.core.families import FamilyLike, as_family, binomial
 from rglm.core.family import Family
@@ -29,7 +29,7 @@ from rglm.models.model_text import glm_text
 from rglm.models.observations import observe
 from rglm.models.prediction import Prediction
 from rglm.models.scoring import confusion_of, roc_of
-from rglm.support.arguments import check_level, match_arg
+from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
@@ -71,10 +71,6 @@ class GLM(Model):
         return self.settings.method
 
     @property
-    def control(self) -> Control:
-        return self.settings.control
-
-    @property
     def infinite(self) -> NamedVector:
         """For each coefficient: 0 if it is finite; under separation Inf, -Inf, or NaN for either sign."""
         infinite, names = self.solution.infinite, list(self.design.column_names)
@@ -94,15 +90,13 @@ class GLM(Model):
         signif_stars: bool = True,
     ) -> GLMSummary:
         """R's `summary.glm`, with the arguments of its `print` method."""
-        if dispersion is not None and not (isinstance(dispersion, Real) and float(dispersion) > 0):
-            raise RglmError(f"dispersion must be a positive number, not {dispersion!r}.")
         return GLMSummary(
             call=self.call,
             family=self.family,
             names=self.design.column_names,
             estimates=self.solution.coefficients.copy(),
             covariance=self.solution.covariance.matrix,
-            dispersion=dispersion or self.dispersion,
+            dispersion=self._dispersion_or(dispersion),
             dispersion_estimated=dispersion is None and self.family.dispersion is None,
             deviance=self.deviance,
             null_deviance=self.null_deviance,
@@ -119,6 +113,11 @@ class GLM(Model):
             theta=self._theta_figures(),
             penalised_tests=self.penalised_tests if self.is_penalised else None,
         )
+
+    def _dispersion_or(self, given: float | None) -> float:
+        if given is not None and not (isinstance(given, Real) and float(given) > 0):
+            raise RglmError(f"dispersion must be a positive number, not {given!r}.")
+        return given or self.dispersion
 
     def _theta_figures(self) -> tuple[float, float, float] | None:
         return None
@@ -171,13 +170,11 @@ class GLM(Model):
         has_limits = match_arg(interval, ("none", "confidence"), "interval") != "none"
         if has_limits and (scale == "terms" or dispersion is not None):
             raise RglmError('interval= cannot be combined with type="terms" or dispersion=. Use se_fit=True.')
-        on, dispersion = prediction.Predictor(self, newdata), dispersion or self.dispersion
+        on, dispersion = prediction.Predictor(self, newdata), self._dispersion_or(dispersion)
         if scale == "terms":
             return on.by_terms(terms, dispersion if se_fit else None)
         if has_limits:
-            recipe = prediction.interval_recipe(
-                self, check_level(level), on_response_scale=scale == "response"
-            )
+            recipe = prediction.interval_recipe(self, level, on_response_scale=scale == "response")
             means = on.frame(recipe, ["fit", "lwr", "upr"])
         else:
             means = on.series(prediction.mean_recipe(self, scale == "response"))
@@ -293,8 +290,7 @@ def glm(
     }
     observations = observe(specify(formula, given["data"], **of_design), chosen)
     first = as_start(start, observations.design.column_names)
-    shown_control = None if settings.control == Control() else settings.control
-    arguments = echo({**given, **of_design, "start": first, "control": shown_control, "method": method})
+    arguments = echo({**given, **of_design, "start": first, "control": settings.control, "method": method})
     model = GLM.from_rows(observations, arguments, settings, first)
     model.warn_of_faults()
     return model

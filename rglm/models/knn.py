@@ -10,13 +10,12 @@ import scipy
 
 from rglm.base.labelled import NamedVector
 from rglm.base.sampling import sample_positions
-from rglm.base.stream import whole_number
 from rglm.core.matrix import ModelMatrix
 from rglm.design.formula import Formula
 from rglm.design.specification import specify
 from rglm.models.arguments import Echo, echo
 from rglm.models.class_model import ClassModel, Training, formula_and_data, leaders, predictors
-from rglm.support.arguments import match_arg
+from rglm.support.arguments import match_arg, whole_number
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
 

@@ -12,15 +12,14 @@ from rglm.base.frame_text import frame_grid
 from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.base.report import Report
 from rglm.base.row_matrix import rows_text
-from rglm.base.stream import whole_number
-from rglm.classify.labels import listed, position_of
+from rglm.classify.labels import position_of
 from rglm.classify.strata import members
 from rglm.core.matrix import ModelMatrix
 from rglm.design.formula import Formula
 from rglm.design.specification import specify
 from rglm.models.arguments import Echo, echo
 from rglm.models.class_model import ClassModel, Training, formula_and_data, most_probable, predictors, softmax
-from rglm.support.arguments import match_arg
+from rglm.support.arguments import listed, match_arg, whole_number
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 from rglm.text.markup import Block

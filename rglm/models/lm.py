@@ -20,7 +20,7 @@ from rglm.models.lm_summary import LMSummary
 from rglm.models.model import Model
 from rglm.models.model_text import lm_text
 from rglm.models.observations import observe
-from rglm.support.arguments import check_level, match_arg
+from rglm.support.arguments import match_arg
 from rglm.support.conditions import RglmError, warn
 
 __all__ = ["LM", "lm"]
@@ -99,6 +99,8 @@ class LM(Model):
         terms: str | Sequence[str] | None = None,
     ) -> Any:
         """R's `predict.lm`. `interval` is "confidence" for the mean, or "prediction" for a new response."""
+        if isinstance(se_fit, str):
+            raise RglmError(f'The second argument of an lm is se_fit. Write type="{se_fit}" or interval=.')
         by_terms = match_arg(type, ("response", "link", "terms"), "type") == "terms"
         interval = match_arg(interval, ("none", "confidence", "prediction"), "interval")
         on = prediction.Predictor(self, newdata)
@@ -112,9 +114,7 @@ class LM(Model):
         if interval == "none":
             fit = on.series(prediction.mean_recipe(self, False))
         else:
-            recipe = prediction.interval_recipe(
-                self, check_level(level), for_new_response=interval == "prediction"
-            )
+            recipe = prediction.interval_recipe(self, level, for_new_response=interval == "prediction")
             fit = on.frame(recipe, ["fit", "lwr", "upr"])
         if not se_fit:
             return fit

@@ -7,7 +7,7 @@ import scipy
 
 from rglm.base.labelled import NamedVector
 from rglm.models.call import Call
-from rglm.models.model_text import missing_lines, with_notes
+from rglm.models.model_text import missing_lines
 from rglm.models.summary import Summary
 from rglm.support.arrays import Floats
 from rglm.text.markup import Block
@@ -35,7 +35,6 @@ class LMSummary(Summary):
         weighted: bool,
         residual_quantiles: Floats | NamedVector | None,
         n_missing: int,
-        notes: tuple[str, ...] = (),
         digits: int | None = None,
         correlation: bool = False,
         signif_stars: bool = True,
@@ -50,7 +49,7 @@ class LMSummary(Summary):
             df_residual=df_residual,
             residuals=residual_quantiles,
             n_missing=n_missing,
-            notes=notes,
+            notes=(),
             digits=digits,
             correlation=correlation,
             signif_stars=signif_stars,
@@ -102,7 +101,7 @@ class LMSummary(Summary):
 
     def text(self) -> str:
         lines = ["", "Call:", self.call.text(), "", *self._residual_lines(), self._coefficients_text(), ""]
-        return with_notes("\n".join([*lines, *self._fit_lines(), *self._correlation_lines(), ""]), self.notes)
+        return "\n".join([*lines, *self._fit_lines(), *self._correlation_lines(), ""])
 
     def blocks(self) -> list[Block]:
         shown = self._residuals is not None and self.df_residual > 0

@@ -11,9 +11,11 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 
+from rglm.base.frame_text import is_unnamed
 from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.base.report import FrozenReport
 from rglm.core.block import Block
+from rglm.core.control import Control
 from rglm.core.family import Family
 from rglm.core.row_values import RowValues
 from rglm.core.solution import Solution
@@ -193,8 +195,7 @@ class Model(Methods, FrozenReport):
         kinds = ("deviance", "pearson", "working", "response", "partial")
         kind = match_arg(type or ("working" if self.kind == "lm" else "deviance"), kinds, "type")
         if kind == "partial":
-            terms = prediction.Predictor(self, None).by_terms(None, None)
-            return terms.add(self.resid("working").to_numpy()[:, None])
+            return prediction.Predictor(self, None).by_terms(None, None, self.row_values.working_residuals)
         if kind == "deviance" and not self.df_residual:
             return self.observations.series(lambda block: np.zeros(len(block.outcome.y)))
         return self.observations.series(getattr(self.row_values, f"{kind}_residuals"))
@@ -214,7 +215,8 @@ class Model(Methods, FrozenReport):
         settings = self._changed_settings(changes)
         observations = observe(specification, settings.family)
         changes["start"] = as_start(changes.get("start"), observations.design.column_names)
-        model = self._fit_again(observations, echo(changes, self._arguments), settings, changes)
+        changes["control"] = settings.control
+        model = self.from_rows(observations, echo(changes, self._arguments), settings, changes["start"])
         model.warn_of_faults()
         return model
 
@@ -229,11 +231,6 @@ class Model(Methods, FrozenReport):
     def _changed_settings(self, changes: dict[str, Any]) -> Settings:
         return self.settings
 
-    def _fit_again(
-        self, observations: AnyObservations, arguments: Echo, settings: Settings, changes: dict[str, Any]
-    ) -> Self:
-        return self.from_rows(observations, arguments, settings, changes.get("start"))
-
     @cached_property
     def residual_quartiles(self) -> Floats | None:
         """Of the deviance residuals. None where a summary lists them one by one."""
@@ -245,16 +242,20 @@ class Model(Methods, FrozenReport):
         """What a summary shows of the residuals: all of them when there are few degrees of freedom."""
         if self._observations is None or self.df_residual > 5:
             return self.residual_quartiles
-        residuals = self._observations.series(self.row_values.deviance_residuals, pad=False) * bool(
-            self.df_residual
-        )
-        # R's rows are numbered from 1.
-        is_numbered = residuals.index.dtype.kind == "i"
-        return NamedVector(
-            residuals.to_numpy(), index=residuals.index + 1 if is_numbered else residuals.index
-        )
+        specification = self._observations.specification
+        residuals: Any = self._component(self.row_values.deviance_residuals)
+        if specification.is_partitioned:
+            residuals = residuals.compute()
+        index, own = residuals.index, specification.table.index
+        if index.dtype.kind == "i" and (own is None or is_unnamed(own)):
+            index = index + 1  # R numbers rows that have no names from 1
+        return NamedVector(residuals.to_numpy() * bool(self.df_residual), index=index)
 
     # What inference needs
+
+    @property
+    def control(self) -> Control:
+        return self.settings.control
 
     @property
     def is_penalised(self) -> bool:
@@ -291,21 +292,14 @@ class Model(Methods, FrozenReport):
     def column_facts(self) -> prediction.ColumnFacts:
         return prediction.column_facts(self.observations.rows, self.rank < len(self.design.column_names))
 
-    def refit(
-        self,
-        columns: Ints,
-        *,
-        held: Floats | None = None,
-        start: Floats | None = None,
-        diagnose: bool = False,
-    ) -> Solution:
-        quiet = self.settings._replace(control=self.settings.control._replace(trace=False))
-        return solve_columns(self.observations.rows, quiet, columns, held, start, diagnose)
+    def refit(self, columns: Ints, *, held: Floats | None = None, start: Floats | None = None) -> Solution:
+        quiet = self.settings._replace(control=self.control._replace(trace=False))
+        return solve_columns(self.observations.rows, quiet, columns, held, start, diagnose=False)
 
     def with_formula(self, formula: Formula) -> Self:
         observations = self.observations.on_same_rows(formula, self.family)
-        return self._fit_again(
-            observations, echo({"formula": None, "start": None}, self._arguments), self.settings, {}
+        return self.from_rows(
+            observations, echo({"formula": None, "start": None}, self._arguments), self.settings
         )
 
     def faults(self) -> list[str]:

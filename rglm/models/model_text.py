@@ -57,7 +57,7 @@ def glm_text(
     return with_notes("\n".join(lines), notes)
 
 
-def lm_text(call: Call, coefficients: NamedVector, notes: Sequence[str] = ()) -> str:
+def lm_text(call: Call, coefficients: NamedVector) -> str:
     """R's `print.lm`."""
     body = _coefficients(coefficients, digits_or(None, fewer=3)) if len(coefficients) else "No coefficients"
-    return with_notes(f"\nCall:\n{call.text()}\n\n{body}\n", notes)
+    return f"\nCall:\n{call.text()}\n\n{body}\n"

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from rglm.base.labelled import NamedMatrix, NamedVector
-from rglm.base.stream import whole_number
-from rglm.classify.labels import listed
 from rglm.core.matrix import ModelMatrix
 from rglm.design.formula import Formula
 from rglm.design.specification import Specification, specify
+from rglm.inference.coefficients.limits import percent_labels, positions_of, wald_limits
 from rglm.inference.likelihood_value import LogLik
 from rglm.models.arguments import Echo, echo
 from rglm.models.class_model import ClassModel, Training, most_probable, softmax
 from rglm.models.multinom_solver import Likelihood, inverse, newton, variable_metric, whiten
 from rglm.models.multinom_summary import MultinomSummary, multinom_text
-from rglm.support.arguments import check_level, match_arg
+from rglm.support.arguments import listed, match_arg, whole_number
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 from rglm.text.markup import Block
-from rglm.text.numbers import format_numbers
 
 __all__ = ["multinom"]
 
@@ -143,24 +141,35 @@ class Multinom(ClassModel):
 
     def logLik(self) -> LogLik:
         """The log-likelihood, without the multinomial coefficients."""
-        return LogLik(-self.deviance / 2, self.edf, self.nobs())  # type: ignore[arg-type]
+        return LogLik(-self.deviance / 2, self.edf, self.nobs())
 
-    def vcov(self) -> NamedMatrix:
-        """The covariance of the coefficients, class by class."""
-        return NamedMatrix(self._covariance, self._labels(), self._labels(), copy=True)
+    def vcov(self, complete: bool = True) -> NamedMatrix:
+        """The covariance of the coefficients, class by class. `complete=False` omits the aliased ones."""
+        kept = np.logical_or(complete, ~np.isnan(self._estimates.ravel()))
+        labels = list(compress(self._labels(), kept))
+        return NamedMatrix(self._covariance[np.ix_(kept, kept)], labels, labels)
 
     def confint(self, parm: Any = None, level: float = 0.95) -> NamedMatrix:
         """Wald intervals, a row for each class and column; `parm` names the columns."""
-        tails = (1 + np.array([-1, 1]) * check_level(level)) / 2
-        limits = self._estimates.reshape(-1, 1) + self._errors()[:, None] * scipy.special.ndtri(tails)
-        heads = [f"{cell.strip()} %" for cell in format_numbers(100 * tails, 3)]
-        table = NamedMatrix(limits, self._labels(), heads)
-        if parm is None:
-            return table
-        chosen = [
-            match_arg(name, self._names, "parm") for name in ([parm] if isinstance(parm, str) else parm)
-        ]
-        return NamedMatrix(table[np.tile(np.isin(self._names, chosen), len(self.lev) - 1)])
+        limits = wald_limits(self._estimates.ravel(), self._errors(), level)
+        rows = (
+            np.arange(len(limits)).reshape(self._estimates.shape)[:, positions_of(parm, self._names)].ravel()
+        )
+        return NamedMatrix(limits[rows], np.array(self._labels())[rows].tolist(), percent_labels(level))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self._counts)
+
+    def has_rows_of(self, other: Multinom) -> bool:
+        """Whether another has the same rows, classes and weights."""
+        is_alike = self.lev == other.lev and self._selection.index.equals(other._selection.index)
+        return is_alike and np.allclose(self._counts, other._counts, rtol=1e-12, atol=0)
+
+    def spans(self, other: Multinom) -> bool:
+        """Whether the columns of another on the same rows are combinations of this one's."""
+        both = np.hstack([self._matrix.to_array(), other._matrix.to_array()])[self._counts.any(axis=1)]
+        return not whiten(both, self._matrix.intercept).kept[self._matrix.n_columns :].any()
 
     def update(self, formula: str | Formula | None = None, **changes: Any) -> Multinom:
         """Fit again with another formula, in which '.' is what it was, or with other data or rows."""

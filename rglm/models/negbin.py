@@ -119,8 +119,9 @@ def glm_nb(
     )
     observations = observe(specify(formula, data, **of_design), settings.family)
     first = as_start(start, observations.design.column_names)
-    model = NegativeBinomial.from_rows(
-        observations, echo({"formula": formula, "data": data, **of_design, "start": first}), settings, first
+    arguments = echo(
+        {"formula": formula, "data": data, **of_design, "start": first, "control": settings.control}
     )
+    model = NegativeBinomial.from_rows(observations, arguments, settings, first)
     model.warn_of_faults()
     return model

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -79,8 +80,13 @@ class LocalObservations:
 
     def model_matrix(self) -> pd.DataFrame:
         """Built again, because taking the blocks' centres back could change a last bit."""
+        names, variables = self.design.terms.names, self.design.variables
+        # The default contrasts may have changed since the fit.
+        used = {
+            names[number]: each.contrast for number, each in variables.items() if each.contrast is not None
+        }
         with warnings.catch_warnings(action="ignore", category=RglmWarning):
-            matrix = build(self.specification).matrix
+            matrix = build(replace(self.specification, contrasts=used)).matrix
         return RowMatrix(matrix.to_array(), self.selection.index, list(self.design.column_names))
 
     def evaluate(self, expression: str) -> pd.Series[Any]:

@@ -49,7 +49,7 @@ def _merge(
     return [combine(one[0], other[0])] if one and other else one + other
 
 
-def _first(one: Result | None, other: Result | None) -> Result | None:
+def _first(one: Layout | None, other: Layout | None) -> Layout | None:
     return one or other
 
 
@@ -68,8 +68,11 @@ class PartitionedRows:
     def reduce(
         self, function: Callable[[Block], Result], combine: Callable[[Result, Result], Result] = add
     ) -> Result:
-        of_part = functools.partial(_reduce_part, self.numbers, self.layout, function, combine)
-        (result,) = reduce_partitions(self.data, of_part, functools.partial(_merge, combine))
+        of_part: Callable[[pd.DataFrame], list[Result]] = functools.partial(
+            _reduce_part, self.numbers, self.layout, function, combine
+        )
+        merge: Callable[[list[Result], list[Result]], list[Result]] = functools.partial(_merge, combine)
+        (result,) = reduce_partitions(self.data, of_part, merge)
         if self._tick is not None:
             self._tick()
         return result

@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from rglm.base.report import FrozenReport
 from rglm.base.row_matrix import RowMatrix, rows_text
 from rglm.core.aliasing import dependencies
 from rglm.core.basis import Basis
 from rglm.core.block import Block, Outcome
+from rglm.core.family import Family
 from rglm.core.layout import Layout
 from rglm.core.likelihood import mean_and_slope
 from rglm.core.rows import Rows, each_block
 from rglm.design.design import Design, NewRows
 from rglm.design.passes import project
 from rglm.design.table import is_partitioned
+from rglm.inference.coefficients.limits import cutoff_for, dispersion_df
 from rglm.models.partitioned import lazily
 from rglm.support.arguments import did_you_mean
 from rglm.support.arrays import Floats
@@ -138,13 +139,18 @@ class Predictor:
             return self._on_new_rows(recipe, None)
         return self.model.observations.series(recipe(self.model.observations.rows.layout))
 
-    def by_terms(self, terms: str | Sequence[str] | None, dispersion: float | None) -> Any:
-        """Each term's share of the linear predictor; with a dispersion, their standard errors too."""
+    def by_terms(
+        self, terms: str | Sequence[str] | None, dispersion: float | None, plus: BlockFunction | None = None
+    ) -> Any:
+        """Each term's share of the linear predictor; with a dispersion, their standard errors too.
+
+        `plus` is added to every share.
+        """
         model, known = self.model, self.model.design.terms.labels
-        labels = list(known if terms is None else [terms] if isinstance(terms, str) else terms)
+        labels = list(known) if terms is None else [str(term) for term in np.ravel(terms)]
         for label in set(labels) - set(known):
             raise RglmError(f"The model has no term {label}.{did_you_mean(label, known)}")
-        shares = self.frame(_terms_recipe(model, labels), labels)
+        shares = self.frame(_terms_recipe(model, labels, plus), labels)
         if isinstance(shares, pd.DataFrame):
             shares.attrs["constant"] = float(_term_means(model) @ np.nan_to_num(model.solution.coefficients))
         if dispersion is None:
@@ -187,14 +193,24 @@ def error_recipe(model: Model, dispersion: float, on_response_scale: bool) -> Re
     return recipe
 
 
+def _as_means(family: Family, predictors: Floats, unclamped: bool) -> Floats:
+    """Rows of a linear predictor and its two limits, carried to the means that the family allows."""
+    limits = np.clip(predictors[:, 1:], *family.eta_range)
+    if family.link == "inverse":  # a limit that passes the pole is infinite, not of the other sign
+        limits = np.where(limits * predictors[:, :1] <= 0, np.copysign(0, predictors[:, :1]), limits)
+    with np.errstate(divide="ignore"):
+        means = mean_and_slope(family, np.column_stack([predictors[:, 0], limits]), unclamped)[0]
+    means[:, 1:].sort(axis=1)  # some links fall
+    return means
+
+
 def interval_recipe(
     model: Model, level: float, *, for_new_response: bool = False, on_response_scale: bool = False
 ) -> Recipe:
     """The fit with its lower and upper limits."""
     family, dispersion, unclamped = model.family, model.dispersion, model.solution.unclamped
     means, errors = mean_recipe(model, False), error_recipe(model, dispersion, False)
-    share, is_fixed = (1 + level) / 2, family.dispersion is not None
-    quantile = scipy.special.ndtri(share) if is_fixed else scipy.special.stdtrit(model.df_residual, share)
+    cutoff = cutoff_for(level, dispersion_df(family, model.df_residual))
 
     def recipe(layout: Layout) -> BlockFunction:
         mean_of, error_of = means(layout), errors(layout)
@@ -203,12 +219,8 @@ def interval_recipe(
             mean, variance = mean_of(block), error_of(block) ** 2
             if for_new_response:
                 variance += dispersion / block.outcome.prior_weights()
-            found = mean[:, None] + np.outer(quantile * np.sqrt(variance), [0, -1, 1])
-            if on_response_scale:
-                found[:, 1:] = np.clip(found[:, 1:], *family.eta_range)
-                found = mean_and_slope(family, found, unclamped)[0]
-                found[:, 1:].sort(axis=1)  # some links fall
-            return found
+            found = mean[:, None] + np.outer(cutoff * np.sqrt(variance), [0, -1, 1])
+            return _as_means(family, found, unclamped) if on_response_scale else found
 
         return limits
 
@@ -225,13 +237,13 @@ def _term_means(model: Model) -> Floats:
     return model.column_facts.means * model.design.terms.intercept
 
 
-def _terms_recipe(model: Model, labels: list[str]) -> Recipe:
+def _terms_recipe(model: Model, labels: list[str], plus: BlockFunction | None) -> Recipe:
     shares = _term_members(model, labels) * np.nan_to_num(model.solution.coefficients)[:, None]
     centres = _term_means(model) @ shares
 
     def recipe(layout: Layout) -> BlockFunction:
         raw = layout.raw(shares)
-        return lambda block: block.times(raw) - centres
+        return lambda block: block.times(raw) - centres + (0 if plus is None else plus(block)[:, None])
 
     return recipe
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rglm.classify import confusion, roc
+from rglm.classify.curve import ROC
 from rglm.core.block import Block, Outcome
 from rglm.core.layout import Layout
 from rglm.core.matrix import ModelMatrix
@@ -72,7 +73,7 @@ def confusion_of(
     return confusion.from_counts(counts, labels, positive=chosen, mode=mode, prevalence=prevalence)
 
 
-def roc_of(model: Model, newdata: Any) -> roc.ROC:
+def roc_of(model: Model, newdata: Any) -> ROC:
     rows = _rows(model, newdata, "ROC curve")
     if not isinstance(rows, LocalRows):
         raise RglmError("A ROC curve ranks all rows in memory. Give a pandas sample of the data as newdata.")

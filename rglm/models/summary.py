@@ -4,11 +4,11 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from rglm.base.frame_text import labels
 from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.base.report import FrozenReport
+from rglm.inference.coefficients.limits import two_sided
 from rglm.models.call import Call
 from rglm.support.arrays import Bools, Floats
 from rglm.text.coefmat import Coefmat, coefmat
@@ -107,8 +107,8 @@ class Summary(FrozenReport):
     def _tests(self, ratios: Floats) -> dict[str, Floats]:
         """The test statistics and p-values under their heads, given the estimates over their errors."""
         if self._scale_estimated:
-            return {"t value": ratios, "Pr(>|t|)": 2 * scipy.special.stdtr(self.df_residual, -np.abs(ratios))}
-        return {"z value": ratios, "Pr(>|z|)": 2 * scipy.special.ndtr(-np.abs(ratios))}
+            return {"t value": ratios, "Pr(>|t|)": two_sided(ratios, self.df_residual)}
+        return {"z value": ratios, "Pr(>|z|)": two_sided(ratios, np.inf)}
 
     def _table(self) -> tuple[Floats, list[str]]:
         estimates = self._estimates[self._defined()]

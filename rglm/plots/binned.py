@@ -7,17 +7,16 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy
 
 from rglm.base.vectors import as_floats
 from rglm.core.block import Block
+from rglm.inference.coefficients.limits import cutoff_for
 from rglm.inference.fitted_rows import fitted_column, rows_in_memory
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit
 from rglm.plots import canvas
 from rglm.plots.canvas import BLUE, GREY, GUIDE, VERMILION
 from rglm.plots.fitted import response_title
-from rglm.support.arguments import check_level
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
@@ -64,7 +63,7 @@ def plot_calibration(
             f"Calibration is for binomial models, and this one is {model.family.family}. "
             "Use plot_binned_residuals()."
         )
-    z = scipy.special.ndtri((1 + check_level(level)) / 2)
+    z = cutoff_for(level)
     if newdata is None:
         rows_in_memory(model, "plot_calibration", "Give a pandas sample of the data as newdata.")
     chances, events, others = model.roc(newdata).ranking  # type: ignore[attr-defined]
@@ -99,7 +98,7 @@ def plot_binned_residuals(
     'income'
     """
     model = as_fit(model, "plot_binned_residuals")
-    z = scipy.special.ndtri((1 + check_level(level)) / 2)
+    z = cutoff_for(level)
     observations = rows_in_memory(model, "plot_binned_residuals", "Fit the model on a pandas sample.")
     row_values = model.row_values
 

@@ -12,14 +12,23 @@ from rglm.classify.performance import Performance
 from rglm.plots import canvas
 from rglm.plots.canvas import COLOURS, DASHES, GUIDE, plain
 from rglm.plots.marks import corners
+from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LINE_TYPES = {"solid": "-", "dashed": "--", "dotted": ":", "dotdash": "-.", "longdash": (0, (7, 2))}
+_LINE_TYPES = {
+    "solid": "-",
+    "dashed": "--",
+    "dotted": ":",
+    "dotdash": "-.",
+    "longdash": (0, (7, 2)),
+    "twodash": (0, (2, 2, 6, 2)),
+}
 _SIZE = 5.2, 5
+_HIT_RATES = ("True positive rate", "Recall", "Sensitivity")
 
 
 def _axes(ax: Axes | None, add: bool) -> Axes:
@@ -46,10 +55,16 @@ def _styles(ax: Axes, count: int, col: Any, lty: Any, lwd: Any) -> list[dict[str
     for number, (colour, dashes, width) in enumerate(chosen, drawn):
         if not isinstance(colour, str):
             colour = COLOURS[(number if colour is None else int(colour) - 1) % len(COLOURS)]
+        elif not canvas.matplotlib("colors").is_color_like(colour):
+            raise RglmError(
+                f'col must be a number, or a colour that matplotlib knows, such as "red", not {colour!r}.'
+            )
         if dashes is None:
             dashes = DASHES[number % len(DASHES)]
         elif isinstance(dashes, str):
-            dashes = _LINE_TYPES.get(dashes, dashes)
+            dashes = _LINE_TYPES.get(
+                match_arg(dashes, [*_LINE_TYPES, "-", "--", ":", "-.", "dashdot"], "lty"), dashes
+            )
         else:
             dashes = [*_LINE_TYPES.values()][(int(dashes) - 1) % len(_LINE_TYPES)]
         styles.append({"color": colour, "linestyle": dashes, "linewidth": width, "gid": "curve"})
@@ -170,9 +185,6 @@ def plot_performance(
     if sum(line.get_gid() == "curve" for line in ax.lines) > 1:
         ax.legend(loc="best" if _diagonal(ax) is None else "lower right", fontsize="small")
     return ax
-
-
-_HIT_RATES = ("True positive rate", "Recall", "Sensitivity")
 
 
 def _check_measures(curves: Sequence[Performance], needs_cutoffs: bool) -> None:

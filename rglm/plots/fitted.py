@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from rglm.core.block import Block
 from rglm.design.design import plain_name
@@ -200,19 +199,9 @@ def _split(
     return [(across.text(v), {across.name: across.column(np.full(size, v))}, nearest == v) for v in chosen]
 
 
-def _band(model: Any, newdata: pd.DataFrame, level: float) -> tuple[Floats, Floats, Floats]:
-    """Wald limits of the linear predictor, carried to the means that the family allows."""
-    family, chance = model.family, (1 + level) / 2
-    predicted = model.predict(newdata, type="link", se_fit=True)
-    eta, error = predicted.fit.to_numpy(), predicted.se_fit.to_numpy()
-    is_estimated = family.dispersion is None
-    quantile = (
-        scipy.special.stdtrit(model.df_residual, chance) if is_estimated else scipy.special.ndtri(chance)
-    )
-    low, high = family.eta_range
-    with np.errstate(all="ignore"):
-        eta = np.where((low <= eta) & (eta <= high), eta, np.nan)
-        if family.link == "inverse":
-            low, high = np.where(eta > 0, 0.0, -np.inf), np.where(eta > 0, np.inf, -1e-300)
-        one, other = (family.linkinv(np.clip(eta + side * quantile * error, low, high)) for side in (-1, 1))
-        return family.linkinv(eta), np.minimum(one, other), np.maximum(one, other)
+def _band(model: Estimates, newdata: pd.DataFrame, level: float) -> Floats:
+    """The mean and its two limits, with gaps where the family allows no such mean."""
+    low, high = model.family.eta_range
+    eta = model.predict(newdata, type="link").to_numpy()
+    band = model.predict(newdata, type="response", interval="confidence", level=level).to_numpy()
+    return np.where((low <= eta) & (eta <= high), band.T, np.nan)

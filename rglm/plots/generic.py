@@ -12,7 +12,7 @@ import numpy as np
 from rglm.classify.confusion import ConfusionMatrix
 from rglm.classify.curve import ROC
 from rglm.classify.performance import Performance
-from rglm.inference.fitted_rows import is_model
+from rglm.inference.requirements import is_model
 from rglm.plots.canvas import plain
 from rglm.plots.confusion import plot_confusion
 from rglm.plots.curves import plot_performance, plot_roc

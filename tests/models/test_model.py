@@ -7,7 +7,24 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rglm import AIC, RglmError, RglmWarning, binomial, coef, data, glm, lm, poisson, predict, summary, update
+from rglm import (
+    AIC,
+    RglmError,
+    RglmWarning,
+    binomial,
+    coef,
+    data,
+    gaussian,
+    glm,
+    glm_nb,
+    lm,
+    model_matrix,
+    options,
+    poisson,
+    predict,
+    summary,
+    update,
+)
 
 
 @pytest.fixture
@@ -108,3 +125,61 @@ def test_a_dot_that_takes_in_an_id_column_warns(cars):
 def test_augmented_rows_keep_their_labels_as_text(cars):
     rows = lm("mpg ~ g", cars.assign(g=np.where(cars.am, "<b>a|b</b>", "c"))).augment()
     assert "<b>" not in rows.to_html() + rows.to_markdown().replace("\\<", "")
+
+
+@pytest.mark.parametrize(
+    ("index", "shown"),
+    [(pd.RangeIndex(5), "1 2 4 5"), (pd.Index([2001, 2002, 2003, 2004, 2005]), "2001 2002 2004 2005")],
+)
+def test_a_small_summary_lists_residuals_under_the_rows_own_labels(index, shown):
+    rows = pd.DataFrame({"y": [1, 3, np.nan, 4, 9], "x": [1, 2, 3, 4, 5]}, index)
+    lines = repr(summary(lm("y ~ x", rows))).split("\n")
+    assert lines[lines.index("Residuals:") + 1].split() == shown.split()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_limit_past_the_pole_of_the_inverse_link_is_infinite(cars, sign):
+    fit = glm("mpg ~ wt", cars.head(5).assign(mpg=lambda rows: sign * rows.mpg), gaussian("inverse"))
+    link = predict(fit, {"wt": 30}, interval="confidence").iloc[0]
+    assert link.lwr < 0 < link.upr
+    found = predict(fit, {"wt": 30}, type="response", interval="confidence").iloc[0]
+    limits = [1 / link.upr, np.inf] if sign > 0 else [-np.inf, 1 / link.lwr]
+    assert found.tolist() == pytest.approx([1 / link.fit, *limits])
+
+
+def test_the_call_shows_the_control_however_it_was_given(cars):
+    fit = glm("am ~ wt", cars)
+    for changed in (
+        update(fit, maxit=50),
+        update(fit, control={"maxit": 50}),
+        glm_nb("hp ~ wt", cars, maxit=50),
+    ):
+        assert dict(changed.call.arguments)["control"] == "glm.control(maxit = 50)"
+    assert "control" not in dict(update(update(fit, maxit=50), maxit=25).call.arguments)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda fit: predict(fit, se_fit=True, dispersion=-1), "dispersion must be a positive"),
+        (lambda fit: predict(fit, type="terms", terms=1), "no term 1"),
+        (lambda fit: predict(lm("am ~ wt", fit.model), None, "response"), 'type="response"'),
+        (lambda fit: AIC([fit, fit]), r"AIC\(\) does not apply to this list"),
+        (lambda fit: AIC(fit, k="bic"), "k must be a number"),
+        (lambda fit: update(fit.formula, data=fit.model), "formula has no data="),
+    ],
+)
+def test_a_generic_names_the_argument_that_is_wrong(cars, mistake, message):
+    with pytest.raises(RglmError, match=message):
+        mistake(glm("am ~ wt", cars))
+
+
+def test_the_model_matrix_keeps_the_contrasts_that_were_the_default_at_the_fit(cars):
+    saved = options()
+    try:
+        options(contrasts=["contr.sum", "contr.poly"])
+        fit = lm("mpg ~ factor(cyl)", cars)
+    finally:
+        options(saved)
+    assert model_matrix(fit).loc["Valiant"].tolist() == [1, 0, 1]
+    assert model_matrix(fit).loc["Duster 360"].tolist() == [1, -1, -1]

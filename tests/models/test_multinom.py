@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rglm import RglmError, RglmWarning, data, multinom
+from rglm import RglmError, RglmWarning, anova, confint, data, lrtest, multinom, update, vcov
 
 
 @pytest.fixture
@@ -69,3 +69,21 @@ def test_stopping_short_is_said(cars, arguments):
 def test_refusals(cars, formula, arguments, message):
     with pytest.raises(RglmError, match=message):
         multinom(formula, cars, **arguments)
+
+
+@pytest.mark.parametrize("test", [anova, lrtest])
+def test_only_nested_models_on_the_same_rows_get_a_p_value(cars, test):
+    small, curved = multinom("gear ~ mpg", cars), multinom("gear ~ poly(mpg, 2)", cars)
+    # With two degrees of freedom, the tail of chi-squared is exp(-x / 2).
+    assert test(small, curved).iloc[1, -1] == pytest.approx(np.exp((curved.deviance - small.deviance) / 2))
+    with pytest.warns(RglmWarning, match="not nested"):
+        assert np.isnan(test(small, multinom("gear ~ poly(wt, 2)", cars)).iloc[1, -1])
+    with pytest.raises(RglmError, match="same rows"):
+        test(update(small, weights="carb"), update(curved, weights=cars.carb.to_numpy()[::-1]))
+
+
+def test_the_arguments_of_confint_and_vcov_are_those_of_other_models(cars):
+    fit = multinom("gear ~ wt + I(2 * wt)", cars)
+    assert vcov(fit, complete=False).equals(vcov(fit).dropna(how="all").dropna(axis=1))
+    with pytest.raises(RglmError, match=r"level=0\.9"):
+        confint(fit, 0.9)

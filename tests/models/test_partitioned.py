@@ -14,8 +14,11 @@ from rglm import (
     RglmError,
     RglmWarning,
     anova,
+    augment,
+    avg_slopes,
     binomial,
     confint,
+    data,
     drop1,
     fitted,
     glm,
@@ -195,3 +198,22 @@ def test_a_worker_that_dies_during_the_fit_changes_nothing(cluster, fits, frame,
         fit = glm(FORMULA, d)
     assert died.exists()
     assert repr(summary(fit)) == repr(summary(fits[0]))
+
+
+def test_partial_residuals_are_lazy():
+    cars = data("mtcars").sort_index()
+    lazy = residuals(glm("am ~ wt + drat", dd.from_pandas(cars, npartitions=3)), "partial")
+    np.testing.assert_allclose(lazy.compute(), residuals(glm("am ~ wt + drat", cars), "partial"))
+
+
+def test_a_summary_of_few_rows_lists_their_residuals():
+    rows = pd.DataFrame({"y": [1.0, 3, 2, 4, 9], "x": [1, 2, 3, 4, 5]})
+    found, wanted = (repr(summary(lm("y ~ x", each))) for each in (dd.from_pandas(rows, npartitions=2), rows))
+    assert found.partition("Residuals")[2] == wanted.partition("Residuals")[2]
+
+
+@pytest.mark.parametrize("verb", [augment, avg_slopes])
+def test_lazy_newdata_is_refused_where_the_rows_must_be_in_memory(verb):
+    cars = data("mtcars")
+    with pytest.raises(RglmError, match="sample of the Dask frame"):
+        verb(glm("am ~ wt", cars), newdata=dd.from_pandas(cars, npartitions=2))

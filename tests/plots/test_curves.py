@@ -78,3 +78,9 @@ def test_runs_are_not_joined():
 def test_refusals(curves, options, message):
     with pytest.raises(RglmError, match=message):
         plot(*curves, **options)
+
+
+@pytest.mark.parametrize(("name", "value"), [("col", "gray50"), ("lty", "wavy")])
+def test_an_unknown_style_names_its_argument(name, value):
+    with pytest.raises(RglmError, match=name):
+        plot(roc("am ~ mpg", CARS), **{name: value})

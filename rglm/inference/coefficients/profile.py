@@ -10,6 +10,7 @@ import scipy
 
 from rglm.core.rescue import NoValidCoefficients
 from rglm.core.verify import NEAR
+from rglm.inference.coefficients.limits import cutoff_for
 from rglm.inference.coefficients.spline import spline
 from rglm.inference.protocols import Fit
 from rglm.inference.submodels import can_start_warm, moved
@@ -130,7 +131,7 @@ def _grid_reach(fit: Fit, level: float) -> float:
 def profile_limits(fit: Fit, column: int, level: float) -> Floats:
     if np.isnan(fit.solution.coefficients[column]) or np.isnan(fit.dispersion):
         return np.full(2, nan)
-    profile, cutoff = Profile(fit, column), float(scipy.special.ndtri((1 + level) / 2))
+    profile, cutoff = Profile(fit, column), cutoff_for(level)
     if fit.family.is_linear or fit.dispersion == 0:  # the profile is a parabola
         return np.array([profile.estimate + sign * cutoff * profile.error for sign in (-1, 1)])
     distances = np.full(2, nan)

@@ -17,9 +17,10 @@ from rglm.core.least_squares import inverse_upper
 from rglm.core.row_values import RowValues
 from rglm.design.formula import Formula
 from rglm.design.terms import terms_of
-from rglm.inference.diagnostics.influence import Influence, coefficient_shifts, fitted_names
-from rglm.inference.fitted_rows import RowsInMemory, fitted_column, rows_in_memory
-from rglm.inference.protocols import Fit
+from rglm.inference.coefficients.covariance import fitted_names
+from rglm.inference.diagnostics.influence import Influence, coefficient_shifts
+from rglm.inference.fitted_rows import fitted_column, rows_in_memory
+from rglm.inference.protocols import Fit, RowsInMemory
 from rglm.inference.requirements import as_fit
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats, Ints

@@ -2,73 +2,30 @@
 
 from __future__ import annotations
 
-from math import inf, isnan
-from numbers import Real
+from math import inf
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from rglm.base.frame_text import labels
 from rglm.base.labelled import NamedMatrix
-from rglm.design.vector import some
-from rglm.inference.coefficients.intervals import confint_default, percent_labels
-from rglm.inference.diagnostics.influence import fitted_names
+from rglm.inference.coefficients.covariance import given_covariance, standard_errors
+from rglm.inference.coefficients.limits import (
+    checked_df,
+    percent_labels,
+    positions_of,
+    two_sided,
+    wald_limits,
+)
 from rglm.inference.protocols import Estimates
 from rglm.inference.requirements import as_fit
-from rglm.support.arguments import check_level
-from rglm.support.arrays import Floats
-from rglm.support.conditions import RglmError, warn
+from rglm.support.conditions import RglmError
 from rglm.text.coefmat import Coefmat, coefmat
 from rglm.text.markup import Block
-from rglm.text.numbers import NAN, mark_nan
+from rglm.text.numbers import mark_nan
 
 __all__ = ["coefci", "coeftest"]
-
-
-def checked_df(df: object) -> float:
-    """Degrees of freedom for Student's t. Infinity, and as in R zero, stand for the normal distribution."""
-    if not isinstance(df, Real) or isnan(df) or float(df) < 0:
-        raise RglmError(f"df must be a positive number, or inf for the normal distribution, not {df!r}.")
-    return float(df) or inf
-
-
-def two_sided(statistics: Floats, df: float) -> Floats:
-    lower = -abs(statistics)
-    return np.asarray(2 * (scipy.special.ndtr(lower) if df == inf else scipy.special.stdtr(df, lower)))
-
-
-def wald_limits(estimates: Floats, errors: Floats, level: float, df: float) -> Floats:
-    """A row of two limits for each estimate."""
-    upper = (1 + level) / 2
-    quantile = scipy.special.ndtri(upper) if df == inf else scipy.special.stdtrit(df, upper)
-    return np.asarray(estimates[:, None] + np.outer(quantile * errors, [-1, 1]))
-
-
-def given_covariance(model: Estimates, vcov: Any) -> pd.DataFrame:
-    """A user's matrix in the model's order. It may have or lack the aliased coefficients."""
-    every, fitted = list(model.design.column_names), fitted_names(model)
-    if isinstance(vcov, pd.DataFrame) and not pd.api.types.is_integer_dtype(vcov.columns):
-        for names in (every, fitted):
-            if list(vcov.index) == list(vcov.columns) == names:
-                return vcov
-            if vcov.shape == (len(names), len(names)) and set(vcov.index) == set(vcov.columns) == set(names):
-                return vcov.loc[names, names]
-    elif isinstance(vcov, pd.DataFrame | np.ndarray | list):
-        for names in (every, fitted):
-            if np.shape(vcov) == (len(names), len(names)):
-                return pd.DataFrame(np.asarray(vcov, dtype=float), index=names, columns=names)
-    raise RglmError(
-        f"vcov must be the covariance matrix of this model's {len(fitted)} coefficients ({some(fitted)}), "
-        "or a function that gives it, such as vcovHC."
-    )
-
-
-def standard_errors(variances: Floats) -> Floats:
-    if (variances < 0).any():
-        warn("Some variances are negative, so their standard errors are NaN. vcovCL(fix=True) mends that.")
-    return np.where(variances < 0, NAN, np.sqrt(abs(variances)))
 
 
 def _estimates_and_errors(model: Estimates, vcov: Any, options: dict[str, Any]) -> pd.DataFrame:
@@ -158,7 +115,8 @@ def coefci(
     as_fit(model, "coefci")
     figures = _estimates_and_errors(model, vcov, options)
     if parm is not None:
-        figures = figures.reindex(confint_default(model, parm).index)
+        names = model.design.column_names
+        figures = figures.reindex([names[column] for column in positions_of(parm, names)])
     estimates, errors = figures.to_numpy().T
-    limits = wald_limits(estimates, errors, check_level(level), _df_of(model, df))
+    limits = wald_limits(estimates, errors, level, _df_of(model, df))
     return NamedMatrix(limits, index=figures.index, columns=percent_labels(level))

@@ -10,18 +10,23 @@ from typing import Any
 import numpy as np
 
 from rglm.core.families import NegativeBinomialFamily
-from rglm.design.formula import Formula, as_formula
+from rglm.design.formula import Formula
 from rglm.inference.anova_table import AnovaTable, anova_table
-from rglm.inference.coefficients.joint_tests import covariance_of, wald_statistic
+from rglm.inference.coefficients.covariance import covariance_of
+from rglm.inference.coefficients.joint_tests import wald_statistic
 from rglm.inference.comparison import nesting, scopes
 from rglm.inference.comparison.headings import PENALISED, numbered_models, row_numbers
-from rglm.inference.comparison.likelihood_ladder import require_same_classes
 from rglm.inference.comparison.significance import changes, chi_squared_tail, f_tail, ratio
-from rglm.inference.fitted_rows import is_model
 from rglm.inference.protocols import Fit
-from rglm.inference.requirements import as_fit, is_multinomial, require_likelihood, require_penalised_test
+from rglm.inference.requirements import (
+    as_fit,
+    is_model,
+    is_multinomial,
+    require_likelihood,
+    require_penalised_test,
+)
 from rglm.support.arguments import match_arg
-from rglm.support.arrays import Bools, Floats
+from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
 __all__ = ["lrtest", "waldtest"]
@@ -40,8 +45,7 @@ def _next_formula(fit: Fit, change: Any) -> Formula:
 def _models(function: str, model: Any, others: Sequence[Any]) -> list[Fit]:
     """The models named, where a formula or some terms stand for a change to the one before."""
     fits = [as_fit(model, function)]
-    # The null model keeps the offsets, without which it would not be nested.
-    for other in others or [as_formula(" + ".join([". ~ 1", *fits[0].design.terms.offsets]))]:
+    for other in others or [scopes.null_formula(fits[0])]:
         if not is_model(other):
             formula = _next_formula(fits[-1], other)
             before = scopes.on_complete_rows(fits[-1], scopes.terms_in(fits[-1], formula))
@@ -68,12 +72,12 @@ def _likelihoods(fits: Sequence[Fit]) -> list[float]:
     return [fit.logLik() + (fit.deviance - s.objective) / 2 for fit, s in zip(fits, solutions, strict=True)]
 
 
-def _ratio_table(
-    models: Sequence[Any], likelihoods: Sequence[float], nested: Bools, note: list[str]
-) -> AnovaTable:
+def _ratio_table(models: Sequence[Any], likelihoods: Sequence[float], note: list[str]) -> AnovaTable:
     sizes = [model.logLik().df for model in models]
     df, statistics = -changes(sizes), 2 * abs(changes(likelihoods))
-    p_values: Floats = np.where(nested, chi_squared_tail(statistics, df), nan)
+    p_values: Floats = np.where(
+        nesting.nested_neighbours(models, sizes), chi_squared_tail(statistics, df), nan
+    )
     for later in np.flatnonzero(df == 0):
         if statistics[later] < _ROUNDING:
             statistics[later], p_values[later] = 0, 1
@@ -104,12 +108,10 @@ def lrtest(model: Any, *others: Any) -> AnovaTable:
     Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1
     """
     if others and all(map(is_multinomial, models := (model, *others))):
-        require_same_classes(models)
-        return _ratio_table(models, [each.logLik() for each in models], np.ones(len(models), dtype=bool), [])
+        nesting.require_same_classes(models)
+        return _ratio_table(models, [each.logLik() for each in models], [])
     fits = _models("lrtest", model, others)
-    likelihoods = _likelihoods(fits)
-    nested = nesting.nested_neighbours(fits, [fit.logLik().df for fit in fits])
-    return _ratio_table(fits, likelihoods, nested, [PENALISED + "\n"] * fits[0].is_penalised)
+    return _ratio_table(fits, _likelihoods(fits), [PENALISED + "\n"] * fits[0].is_penalised)
 
 
 def _fitted_columns(fit: Fit) -> dict[frozenset[str], int]:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 from math import isclose
+from typing import Any
 
 import numpy as np
 
 from rglm.core.solution import Solution
 from rglm.inference.comparison.scopes import candidate
-from rglm.inference.protocols import Fit
+from rglm.inference.protocols import Fit, Multinomial
+from rglm.inference.requirements import is_multinomial
 from rglm.inference.submodels import submodel
 from rglm.support.arrays import Bools
 from rglm.support.conditions import RglmError, warn
@@ -36,6 +38,15 @@ def require_same_rows(fits: Sequence[Fit]) -> None:
             f"Models 1 and {number} were not fitted to the same rows: they have {counts[0]} and {counts[1]}. "
             f"{cause}. Fit all the models to the same complete rows, or use drop1() on the largest."
         )
+
+
+def require_same_classes(models: Sequence[Multinomial]) -> None:
+    for number, model in enumerate(models[1:], 2):
+        if not model.has_rows_of(models[0]):
+            raise RglmError(
+                f"Models 1 and {number} were not fitted to the same rows and classes: they have "
+                f"{models[0].n_rows} and {model.n_rows} rows. Fit all to the same complete rows and weights."
+            )
 
 
 def require_same_family(fits: Sequence[Fit]) -> None:
@@ -88,14 +99,13 @@ def warn_not_nested(later: int) -> None:
     )
 
 
-def nested_neighbours(fits: Sequence[Fit], sizes: Sequence[float]) -> Bools:
+def nested_neighbours(models: Sequence[Any], sizes: Sequence[float]) -> Bools:
     """For each model, whether it can be tested against the one before. Warns where R's test is void."""
-    nested = np.ones(len(fits), dtype=bool)
-    for later, (one, other) in enumerate(pairwise(fits), 1):
+    nested = np.ones(len(models), dtype=bool)
+    for later, pair in enumerate(pairwise(models), 1):
         if sizes[later - 1] != sizes[later]:
-            nested[later] = (
-                is_nested(one, other) if sizes[later - 1] < sizes[later] else is_nested(other, one)
-            )
+            small, large = pair if sizes[later - 1] < sizes[later] else pair[::-1]
+            nested[later] = large.spans(small) if is_multinomial(large) else is_nested(small, large)
         if not nested[later]:
             warn_not_nested(later)
     return nested

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
+from rglm.design.deparse import deparse
 from rglm.design.formula import Formula, as_formula
 from rglm.design.terms import Terms, terms_of
-from rglm.inference.fitted_rows import is_model
 from rglm.inference.protocols import Fit
+from rglm.inference.requirements import is_model
 from rglm.support.arguments import did_you_mean
 from rglm.support.conditions import RglmError, RglmWarning, warn
 
@@ -94,6 +95,13 @@ def numbers_of(fit: Fit, terms: Iterable[Term]) -> list[int]:
 
 def changed(formula: Formula, sign: str, terms: Iterable[Term]) -> Formula:
     return formula.update(f" {sign} ".join([". ~ .", *(term.source for term in terms)]))
+
+
+def null_formula(model: Fit) -> Formula:
+    """The intercept and the offsets, without which it would not be nested in the model."""
+    terms = model.design.terms
+    offsets = [deparse(terms.variables[number], exact=True) for number in terms.offset_members]
+    return model.formula.update(". ~ " + " + ".join(["1", *offsets]))
 
 
 @contextmanager

@@ -11,7 +11,8 @@ import numpy as np
 
 from rglm.core.block import Block
 from rglm.inference.anova_table import AnovaTable, anova_table
-from rglm.inference.coefficients.joint_tests import covariance_of, wald_statistic
+from rglm.inference.coefficients.covariance import covariance_of
+from rglm.inference.coefficients.joint_tests import wald_statistic
 from rglm.inference.coefficients.sandwich import vcovHC
 from rglm.inference.comparison.headings import PENALISED, response_of
 from rglm.inference.comparison.significance import chi_squared_tail, f_statistics, f_tail, ratio
@@ -174,7 +175,7 @@ def Anova(
     name = match_arg(test_statistic or test or "LR", ("LR", "Wald", "F", "Chisq"), "test_statistic")
     require_penalised_test(fit, "Chisq" if name == "LR" else name.replace("Chisq", "Wald"))
     if white_adjust:
-        vcov = vcovHC(fit, "HC3" if white_adjust is True else white_adjust.upper())
+        vcov = vcovHC(fit, "HC3" if white_adjust is True else str(white_adjust).upper())
     if fit.kind == "lm":
         return _linear_table(fit, type, vcov)
     if name == "Chisq" or (vcov is not None and name != "Wald"):

@@ -15,8 +15,8 @@ from rglm.base.factors import encode
 from rglm.base.htest import HTest
 from rglm.base.vectors import as_floats, as_series, line_up, with_plain_dtype
 from rglm.core.block import Block
-from rglm.inference.fitted_rows import is_model
 from rglm.inference.protocols import Fit
+from rglm.inference.requirements import is_model
 from rglm.support.arrays import Floats
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError

@@ -14,17 +14,13 @@ from rglm.base.labelled import NamedMatrix
 from rglm.core.block import Block
 from rglm.core.least_squares import inverse_upper
 from rglm.core.links import EPSILON
-from rglm.inference.protocols import Estimates, Fit
+from rglm.inference.coefficients.covariance import fitted_names
+from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 
 __all__ = ["cooks_distance", "covratio", "dfbeta", "dfbetas", "dffits", "hatvalues", "rstandard", "rstudent"]
-
-
-def fitted_names(model: Estimates) -> list[str]:
-    """The coefficients that are not aliased."""
-    return [model.design.column_names[column] for column in model.solution.covariance.columns]
 
 
 def _rounding_of_leverage(upper: Floats) -> float:

@@ -10,8 +10,9 @@ import scipy
 from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.base.report import FrozenReport
 from rglm.core.totals import has_free_scale
-from rglm.design.deparse import deparse
 from rglm.design.formula import Formula
+from rglm.inference.comparison.nesting import nested_neighbours
+from rglm.inference.comparison.scopes import null_formula
 from rglm.inference.likelihood_value import LogLik
 from rglm.inference.protocols import Fit
 from rglm.inference.requirements import as_fit, require_likelihood
@@ -35,12 +36,6 @@ def _likelihood(model: Fit, verb: str) -> LogLik:
     return model.logLik()
 
 
-def _null_formula(model: Fit) -> Formula:
-    terms = model.design.terms
-    offsets = [deparse(terms.variables[number], exact=True) for number in terms.offset_members]
-    return model.formula.update(". ~ " + " + ".join(["1", *offsets]))
-
-
 def _null_likelihood(model: Fit) -> LogLik:
     """From the null deviance, where that settles it; a loaded model then needs no rows."""
     family, own, variance = model.family, model.logLik(), model.family.variance_functions.name
@@ -50,7 +45,7 @@ def _null_likelihood(model: Fit) -> LogLik:
         or not model.design.terms.intercept
         or (is_free and (variance not in _SCALE_SEPARATES or model.deviance <= 0))
     ):
-        return model.with_formula(_null_formula(model)).logLik()
+        return model.with_formula(null_formula(model)).logLik()
     loss = (model.null_deviance - model.deviance) / (2 * (family.dispersion or 1))
     if is_free:
         # At the estimated dispersion, only the part of the density that is free of the response differs.
@@ -97,9 +92,10 @@ def pR2(model: Fit) -> NamedVector:
 class PseudoRSquared(FrozenReport):
     """What `nagelkerke` returns: rcompanion's list, whose numbers are rounded as it rounds them."""
 
-    def __init__(self, both: _Comparison, descriptions: list[str]) -> None:
+    def __init__(self, both: _Comparison, descriptions: list[str], is_nested: bool) -> None:
         df, statistic = both.null.df - both.model.df, abs(both.statistic)
         p_value = float(scipy.special.chdtrc(abs(df), statistic)) if df else 1.0
+        p_value = p_value if is_nested else np.nan
         self.Models = NamedMatrix({"": descriptions}, index=["Model:", "Null:"])
         self.Pseudo_R_squared_for_model_vs_null = NamedMatrix(
             {"Pseudo.R.squared": signif(both.measures(), 6)}, index=_MEASURES
@@ -158,7 +154,7 @@ def nagelkerke(model: Fit, null: Fit | None = None, restrictNobs: bool = True) -
     """
     own = _likelihood(model, "nagelkerke")
     if null is None:
-        other, description = _null_likelihood(model), _description(model, _null_formula(model))
+        other, description = _null_likelihood(model), _description(model, null_formula(model))
     else:
         other, description = _likelihood(null, "nagelkerke"), _description(null, null.formula)
         if not model.observations.has_rows_of(null.observations):
@@ -166,4 +162,7 @@ def nagelkerke(model: Fit, null: Fit | None = None, restrictNobs: bool = True) -
                 f"The model ({own.nobs:,} rows) and the null model ({other.nobs:,} rows) do not have the "
                 "same rows, response and weights. Leave null= out, or fit both on the complete rows."
             )
-    return PseudoRSquared(_Comparison(own, other), [_description(model, model.formula), description])
+    is_nested = null is None or nested_neighbours([model, null], [own.df, other.df])[1]
+    return PseudoRSquared(
+        _Comparison(own, other), [_description(model, model.formula), description], is_nested
+    )

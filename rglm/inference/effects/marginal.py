@@ -15,8 +15,9 @@ from rglm.core.least_squares import inverse_upper
 from rglm.design.formula import Formula
 from rglm.design.nodes import names_in
 from rglm.design.vector import some
+from rglm.inference.coefficients.covariance import covariance_of, standard_errors
+from rglm.inference.coefficients.limits import checked_df
 from rglm.inference.coefficients.sandwich import vcovCL, vcovHC
-from rglm.inference.coefficients.wald import checked_df, given_covariance, standard_errors
 from rglm.inference.effects.averages import Average, Averager, group_rows
 from rglm.inference.effects.rows import EffectRows
 from rglm.inference.effects.table import FIGURES, EffectsTable, effects_table
@@ -65,9 +66,8 @@ def _chosen_covariance(model: Fit, vcov: Any) -> Floats:
     elif isinstance(vcov, str):
         kinds = ("HC", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5", "robust")
         vcov = vcovHC(model, match_arg(vcov, kinds, "vcov").replace("robust", "HC3"))
-    matrix = given_covariance(model, vcov(model) if callable(vcov) else vcov).to_numpy(float)
     fitted = model.solution.covariance.columns
-    return matrix if len(matrix) == len(fitted) else matrix[np.ix_(fitted, fitted)]
+    return np.asarray(covariance_of(model, vcov)[np.ix_(fitted, fitted)])
 
 
 def _errors(model: Fit, gradient: Floats, vcov: Any) -> Floats | None:
@@ -145,7 +145,7 @@ def avg_slopes(
     wts: Any = False,
     df: float = inf,
 ) -> EffectsTable:
-    """Average marginal effects, as marginaleffects' `avg_slopes`.
+    """Average marginal effects, as R's `marginaleffects::avg_slopes`.
 
     A numeric column gets its mean slope through every term that it is in. A factor, a logical and a column
     of 0 and 1 get the mean change from their first level. The average is over the fitted rows or `newdata`
@@ -236,7 +236,7 @@ def avg_predictions(
     wts: Any = False,
     df: float = inf,
 ) -> EffectsTable:
-    """The mean prediction, overall or within the groups of `by`, as marginaleffects' `avg_predictions`.
+    """The mean prediction, overall or in the groups of `by`, as R's `marginaleffects::avg_predictions`.
 
     `variables` sets a column of every row to each of its levels in turn (a numeric one to its five-number
     summary, or as in {"age": [20, 30]}), which gives standardised means. See `avg_slopes` for the rest.

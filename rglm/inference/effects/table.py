@@ -9,7 +9,7 @@ import pandas as pd
 
 from rglm.base.frame_text import cells, is_number_like
 from rglm.base.labelled import RFrame
-from rglm.inference.coefficients.wald import two_sided, wald_limits
+from rglm.inference.coefficients.limits import two_sided, wald_limits
 from rglm.support.arrays import Floats
 from rglm.text.layout import justified, matrix_text, visible
 from rglm.text.markup import Block, Grid

@@ -2,24 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy
 
-from rglm.base.labelled import NamedMatrix
+from rglm.inference.coefficients.covariance import covariance_of, standard_errors
 from rglm.inference.coefficients.intervals import confint
+from rglm.inference.coefficients.limits import dispersion_df, two_sided, wald_limits
 from rglm.inference.protocols import Estimates
-from rglm.support.conditions import RglmError
 from rglm.text.numbers import format_number
 
 STATISTICS = ("std.error", "conf.int", "statistic", "p.value")
-
-
-class Reportable(Estimates, Protocol):
-    def AIC(self) -> float: ...
-    def BIC(self) -> float: ...
 
 
 class Style(NamedTuple):
@@ -50,37 +44,24 @@ class Style(NamedTuple):
         return min(earned)[1] if earned else ""
 
 
-def _errors(vcov: Any, names: pd.Index) -> Any:
-    """Standard errors from a covariance matrix, by name where it has names."""
-    if isinstance(vcov, pd.DataFrame) and names.isin(vcov.index).all() and names.isin(vcov.columns).all():
-        return np.sqrt(np.diag(vcov.loc[names, names]))
-    if isinstance(vcov, np.ndarray) and vcov.shape == (len(names), len(names)):
-        return np.sqrt(np.diag(vcov))
-    raise RglmError(
-        f"vcov must be the covariance matrix of {', '.join(names[:6])}, or a function that gives it for a "
-        "model, such as vcovHC. Give a list with one for each model."
-    )
-
-
-def _figures(model: Reportable, vcov: Any, style: Style) -> pd.DataFrame:
+def _figures(model: Estimates, vcov: Any, style: Style) -> pd.DataFrame:
     """Estimates, errors, tests and limits. The tests are the summary's unless `vcov` replaces them."""
-    table: NamedMatrix = model.summary().coefficients
-    df = model.df_residual if "t value" in table.columns else math.inf
-    figures = pd.DataFrame(table.to_numpy(), table.index, ["estimate", "error", "statistic", "p"])
+    table, df = model.summary().coefficients, dispersion_df(model.family, model.df_residual)
+    estimates, errors, statistics, p_values = table.to_numpy().T
     if vcov is not None:
-        figures["error"] = _errors(vcov(model) if callable(vcov) else vcov, table.index)
-        figures["statistic"] = figures.estimate / figures.error
-        figures["p"] = 2 * scipy.special.stdtr(df, -figures.statistic.abs())
-    if "conf.int" not in style.statistics:
-        return figures.assign(low=np.nan, high=np.nan)
-    if vcov is None and (style.profile or model.is_penalised):
-        low, high = np.reshape(confint(model, table.index, style.level).to_numpy(), (-1, 2)).T
-        return figures.assign(low=low, high=high)
-    margin = float(scipy.special.stdtrit(df, (1 + style.level) / 2)) * figures.error
-    return figures.assign(low=figures.estimate - margin, high=figures.estimate + margin)
+        errors = standard_errors(covariance_of(model, vcov).diagonal()[model.solution.covariance.columns])
+        with np.errstate(all="ignore"):
+            statistics = estimates / errors
+        p_values = two_sided(statistics, df)
+    if "conf.int" in style.statistics and vcov is None and (style.profile or model.is_penalised):
+        limits = confint(model, table.index, style.level).to_numpy().reshape(-1, 2)
+    else:
+        limits = wald_limits(estimates, errors, style.level, df)
+    figures = np.column_stack([estimates, errors, statistics, p_values, limits])
+    return pd.DataFrame(figures, table.index, ["estimate", "error", "statistic", "p", "low", "high"])
 
 
-def coefficient_cells(model: Reportable, vcov: Any, exponentiate: bool, style: Style) -> dict[str, list[str]]:
+def coefficient_cells(model: Estimates, vcov: Any, exponentiate: bool, style: Style) -> dict[str, list[str]]:
     """For each coefficient that is defined, its estimate and then the statistics that go under it."""
     figures = _figures(model, vcov, style)
     if exponentiate:
@@ -102,7 +83,7 @@ def coefficient_cells(model: Reportable, vcov: Any, exponentiate: bool, style: S
     return cells
 
 
-def fit_cells(model: Reportable) -> dict[str, str]:
+def fit_cells(model: Estimates) -> dict[str, str]:
     """The measures of fit. One that the model lacks, such as the AIC of a quasi family, is blank."""
     summary = model.summary()
     linear = model.kind == "lm"

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from rglm.base.report import Report
-from rglm.inference.reports.model_cells import STATISTICS, Reportable, Style, coefficient_cells, fit_cells
+from rglm.inference.protocols import Estimates
+from rglm.inference.reports.model_cells import STATISTICS, Style, coefficient_cells, fit_cells
 from rglm.inference.requirements import as_fit
 from rglm.support.arguments import check_level, did_you_mean, match_arg
 from rglm.support.conditions import RglmError
@@ -48,7 +49,7 @@ class ModelTable(Report):
         return self.to_html()
 
 
-def _named(given: tuple[Any, ...]) -> dict[str, Reportable]:
+def _named(given: tuple[Any, ...]) -> dict[str, Estimates]:
     models = given[0] if len(given) == 1 and isinstance(given[0], Mapping | list | tuple) else given
     if not isinstance(models, Mapping):
         models = {f"({number})": model for number, model in enumerate(models, 1)}

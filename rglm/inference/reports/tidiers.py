@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from math import inf, nan
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,10 @@ from rglm.base.htest import HTest
 from rglm.base.labelled import Tabular
 from rglm.inference.anova_table import AnovaTable
 from rglm.inference.coefficients.intervals import confint
-from rglm.inference.coefficients.wald import CoefficientTests, wald_limits
-from rglm.inference.fitted_rows import is_model
+from rglm.inference.coefficients.limits import dispersion_df, wald_limits
+from rglm.inference.coefficients.wald import CoefficientTests
 from rglm.inference.protocols import Estimates
-from rglm.inference.requirements import as_fit
+from rglm.inference.requirements import as_fit, is_model
 from rglm.support.arguments import check_level, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
@@ -59,7 +59,7 @@ def _tidy_coefficients(x: Any, level: float | None, is_profiled: bool, exponenti
         names, table, df, is_profiled = list(x.index), x.to_numpy(float, copy=True), x.df, False
     else:
         names, table = list(x.design.column_names), _coefficient_table(x)
-        df = inf if x.family.dispersion is not None else x.df_residual
+        df = dispersion_df(x.family, x.df_residual)
     columns: dict[str, Any] = {"term": names, **dict(zip(_COLUMNS, table.T, strict=True))}
     if level is not None:
         limits = confint(x, level=level) if is_profiled else wald_limits(table[:, 0], table[:, 1], level, df)
@@ -160,11 +160,10 @@ def glance(model: Estimates) -> TidyFrame:
         first = _least_squares_figures(model)
     else:
         first = {"null.deviance": model.null_deviance, "df.null": model.df_null}
-    likelihood = model.logLik()
     figures = {
-        "logLik": float(likelihood),
-        "AIC": -2 * likelihood + 2 * likelihood.df,
-        "BIC": -2 * likelihood + np.log(likelihood.nobs) * likelihood.df,
+        "logLik": float(model.logLik()),
+        "AIC": model.AIC(),
+        "BIC": model.BIC(),
         "deviance": model.deviance,
         "df.residual": model.df_residual,
         "nobs": model.nobs(),

@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from rglm import RglmError, data, glm, inverse_gaussian, lm, logLik, nagelkerke, pR2
+from rglm import RglmError, RglmWarning, data, glm, inverse_gaussian, lm, logLik, nagelkerke, pR2
 
 AIR = data("airquality")
 
@@ -23,3 +23,9 @@ def test_the_result_pickles_and_goes_into_documents():
     result = pickle.loads(pickle.dumps(nagelkerke(glm("am ~ wt", data("mtcars")))))
     assert result["Likelihood.ratio.test"]["Chisq"].iloc[0] == 24.054
     assert "0.713123" in result.to_latex()
+
+
+def test_a_null_model_that_is_not_nested_gets_no_p_value():
+    with pytest.warns(RglmWarning, match="not nested"):
+        found = nagelkerke(lm("Temp ~ Wind + Day", AIR), lm("Temp ~ Month", AIR))
+    assert found.Likelihood_ratio_test["p.value"].isna().all()

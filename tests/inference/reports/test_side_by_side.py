@@ -101,3 +101,9 @@ def test_separation_is_noted_under_the_table():
 def test_mistakes_are_named(models, arguments, message):
     with pytest.raises(RglmError, match=message):
         modelsummary(*models, **arguments)
+
+
+@pytest.mark.parametrize("complete", [True, False])
+def test_a_plain_covariance_may_have_or_lack_the_aliased_coefficients(complete):
+    fit = lm("mpg ~ wt + I(2 * wt) + hp", CARS)
+    assert column(modelsummary(fit, vcov=fit.vcov(complete).to_numpy())) == column(modelsummary(LINE))

@@ -1,0 +1,73 @@
+"""Wald's limits and p-values. An infinite `df` stands for the normal distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from math import inf, isnan
+from numbers import Real
+
+import numpy as np
+import scipy
+
+from rglm.core.family import Family
+from rglm.support.arguments import check_level, did_you_mean
+from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
+
+
+def checked_df(df: object) -> float:
+    """Degrees of freedom for Student's t. Infinity, and as in R zero, stand for the normal distribution."""
+    if not isinstance(df, Real) or isnan(df) or float(df) < 0:
+        raise RglmError(f"df must be a positive number, or inf for the normal distribution, not {df!r}.")
+    return float(df) or inf
+
+
+def dispersion_df(family: Family, df_residual: int) -> float:
+    """The degrees of freedom of the summary's tests."""
+    return df_residual if family.dispersion is None else inf
+
+
+def two_sided(statistics: Floats, df: float) -> Floats:
+    lower = -abs(statistics)
+    return np.asarray(2 * (scipy.special.ndtr(lower) if df == inf else scipy.special.stdtr(df, lower)))
+
+
+def cutoff_for(level: float, df: float = inf) -> float:
+    """How many standard errors a limit lies from its estimate."""
+    upper = (1 + check_level(level)) / 2
+    return float(scipy.special.ndtri(upper) if df == inf else scipy.special.stdtrit(df, upper))
+
+
+def wald_limits(estimates: Floats, errors: Floats, level: float, df: float = inf) -> Floats:
+    """A row of two limits for each estimate."""
+    return np.asarray(estimates[:, None] + np.outer(cutoff_for(level, df) * errors, [-1, 1]))
+
+
+def tails_of(level: float) -> Floats:
+    tail = (1 - check_level(level)) / 2
+    return np.array([tail, 1 - tail])
+
+
+def percent_labels(level: float) -> list[str]:
+    """R's names for the two limits, such as "2.5 %"."""
+    percents = 100 * tails_of(level)
+    shortest = (np.format_float_positional(percent, 3, fractional=False) for percent in percents)
+    decimals = max(len(text.partition(".")[2].rstrip("0")) for text in shortest)
+    return [f"{percent:.{decimals}f} %" for percent in percents]
+
+
+def positions_of(parm: str | Iterable[str] | None, names: Sequence[str]) -> list[int]:
+    if parm is None:
+        return list(range(len(names)))
+    wanted = list(parm) if isinstance(parm, Iterable) and not isinstance(parm, str) else [parm]
+    for name in wanted:
+        if isinstance(name, float) and 0 < name < 1:
+            raise RglmError(f"The second argument names coefficients. For the level, write level={name}.")
+        if not isinstance(name, str):
+            raise RglmError(
+                f"parm takes names, not {name!r}: R counts positions from 1 and Python from 0. "
+                f'Write parm="{names[-1] if names else "x"}", or pick from coef(fit).index.'
+            )
+        if name not in names:
+            raise RglmError(f"The model has no coefficient '{name}'.{did_you_mean(name, names)}")
+    return [names.index(name) for name in wanted]
