@@ -4,11 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from rglm.support.arguments import whole_number
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
 MAX_INTERVALS = 1_000_000
 _MAX_LABEL_DIGITS = 12
+_MOST_DIGITS = 22
 
 
 def cut_breaks(low: float, high: float, n: float) -> Floats:
@@ -42,7 +44,8 @@ def cut_codes(values: Floats, breaks: Floats, right: bool, include_lowest: bool)
 def cut_labels(breaks: Floats, right: bool, include_lowest: bool, dig_lab: int = 3) -> list[str]:
     """Names such as "(0,2.5]", with as many more digits than `dig_lab` as tell the breaks apart."""
     infinite = {-np.inf: "-Inf", np.inf: " Inf" if breaks[0] == -np.inf else "Inf"}
-    for digits in range(int(dig_lab), max(int(dig_lab), _MAX_LABEL_DIGITS) + 1):
+    fewest = min(whole_number(dig_lab, "dig_lab"), _MOST_DIGITS)
+    for digits in range(fewest, max(fewest, _MAX_LABEL_DIGITS) + 1):
         ends = [infinite.get(end) or f"{end + 0.0:.{digits}g}" for end in breaks.tolist()]
         if len(set(ends)) == len(ends):
             break

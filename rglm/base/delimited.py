@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.factors import factor
-from rglm.base.field_types import LARGEST_EXACT_FLOAT, Spelling, classes_of, convert, shows_decimal_mark
+from rglm.base.field_types import Spelling, classes_of, convert, shows_decimal_mark
 from rglm.base.names import make_names
 from rglm.base.records import (
     Dialect,
@@ -25,7 +25,7 @@ from rglm.base.records import (
     whole_rows,
     without_title,
 )
-from rglm.base.vectors import as_series
+from rglm.base.vectors import LARGEST_EXACT_FLOAT, as_series
 from rglm.support.arguments import did_you_mean
 from rglm.support.conditions import RglmError, warn
 
@@ -166,11 +166,11 @@ def _parse(body: bytes, dialect: Dialect, **options: Any) -> pd.DataFrame:
     return frame
 
 
-def _is_exact(column: pd.Series) -> bool:
-    """Whether pandas read a column as numbers, with no long integer among them that it may have rounded."""
-    return column.dtype.kind == "i" or (
-        column.dtype.kind == "f" and not (column.abs() >= LARGEST_EXACT_FLOAT).any()
-    )
+def _is_exact(column: pd.Series, missing_codes: list[float]) -> bool:
+    """Whether pandas read numbers, with none that it may have rounded or whose spelling may mean NA."""
+    if column.dtype.kind not in "if" or (missing_codes and column.isin(missing_codes).any()):
+        return False
+    return column.dtype.kind == "i" or not (column.abs() >= LARGEST_EXACT_FLOAT).any()
 
 
 def _columns(
@@ -188,17 +188,19 @@ def _columns(
         if kinds[at] is None
         and all(spelling.is_missing(field) or spelling.plain_number(field.strip()) for field in fields)
     ]
+    # pandas would match a number by its value, so that "-99" took "-99.0" too. R matches the text.
+    codes = {text: number for text in spelling.na_strings if (number := spelling.plain_number(text))}
     frame = _parse(
         body,
         dialect,
         names=positions,
         usecols=wanted,
         dtype=dict.fromkeys(set(wanted) - set(numeric), object),
-        na_values={at: ["", *spelling.na_strings] for at in numeric},
+        na_values={at: ["", *set(spelling.na_strings).difference(codes)] for at in numeric},
         decimal=spelling.dec,
         **EXACT_FLOATS,
     )
-    exact = {at for at in numeric if _is_exact(frame[at])}
+    exact = {at for at in numeric if _is_exact(frame[at], list(map(float, codes.values())))}
     if again := sorted(set(numeric) - exact):
         frame[again] = _parse(body, dialect, names=positions, usecols=again, dtype=object, na_filter=False)
     return {

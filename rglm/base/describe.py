@@ -14,9 +14,11 @@ from rglm.base.labelled import NamedVector
 from rglm.base.quantiles import quantiles
 from rglm.base.summaries import NA_COUNT, ColumnSummary, FrameSummary
 from rglm.base.vectors import as_floats, as_series, columns_of, with_plain_dtype
+from rglm.support.arguments import whole_number
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 from rglm.text.numbers import NAN, signif
+from rglm.text.options import digits_or
 
 _STATISTICS = ["Min.", "1st Qu.", "Median", "Mean", "3rd Qu.", "Max."]
 
@@ -74,6 +76,8 @@ def _column(values: Any, maxsum: int, digits: int | None) -> NamedVector:
 
 def describe(x: Any, maxsum: int | None = None, digits: int | None = None) -> NamedVector | FrameSummary:
     """What `summary` returns for data. `maxsum` limits the levels shown of each factor."""
+    digits = None if digits is None else digits_or(digits)
+    maxsum = None if maxsum is None else whole_number(maxsum, "maxsum", least=1)
     if isinstance(x, Table | TwoWayTable):
         raise RglmError(
             f"summary() of a {len(as_array(x)[1])}-way table is not provided. For R's test of independence, "

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.laws import BINOMIAL, CHISQ, FISHER, LOGISTIC, NORMAL, POISSON, STUDENT, Law, is_whole
-from rglm.base.vectors import as_floats, as_series, line_up
+from rglm.base.vectors import as_numbers, in_order, line_up
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 from rglm.text.numbers import NAN
@@ -40,13 +40,6 @@ __all__ = [
 ]
 
 
-def _numbers(value: Any, argument: str) -> Floats:
-    array = np.asarray(value)
-    if array.dtype.kind in "biuf" and not isinstance(getattr(value, "dtype", None), pd.CategoricalDtype):
-        return array.astype(np.float64, copy=False)
-    return as_floats(as_series(value if array.ndim == 1 else array.ravel()), argument).reshape(array.shape)
-
-
 def _like(result: Floats, arguments: list[Any]) -> Any:
     """The result with the class and labels of the first argument that has them for its shape."""
     for argument in arguments:
@@ -63,7 +56,11 @@ def _evaluate(law: Law, function: Callable[..., Floats], arguments: dict[str, An
         (name, value) for name, value in arguments.items() if isinstance(value, pd.Series) and len(value) > 1
     ]
     arguments = arguments | {name: column for (name, _), column in zip(series, line_up(series), strict=True)}
-    arrays = [_numbers(value, name) for name, value in arguments.items()]
+    frames = [(name, value) for name, value in arguments.items() if isinstance(value, pd.DataFrame)]
+    for name, frame in frames[1:]:
+        if frame.shape == (first_frame := frames[0][1]).shape:
+            arguments[name] = in_order(frame, first_frame.index, name)
+    arrays = [as_numbers(value, name) for name, value in arguments.items()]
     try:
         arrays = list(np.broadcast_arrays(*arrays))
     except ValueError:

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.factors import factor
+from rglm.base.vectors import LARGEST_EXACT_FLOAT
 from rglm.support.arguments import match_arg
 from rglm.support.conditions import RglmError, warn
 
 CLASSES = ["character", "factor", "numeric", "double", "integer", "logical", "Date", "POSIXct", "NULL"]
-LARGEST_EXACT_FLOAT = 2**53
 
 _LOGICALS = {"T": True, "TRUE": True, "F": False, "FALSE": False}
 _MORE_LOGICALS = {"true": True, "True": True, "false": False, "False": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
 _NUMBER = re.compile(r"[-+]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|inf(inity)?|nan)", re.I | re.A)
+_OFFSET = re.compile(r"(?P<clock>:[\d.]+) ?(?P<offset>Z|[-+][\d:]{2,5})$")
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUPED = r"[-+]?[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+(?:{dec}[0-9]*)?"
 _TO_ASCII = str.maketrans("−－＋．０１２３４５６７８９", "--+.0123456789")
@@ -94,7 +95,12 @@ def _demanded(texts: list[str], has_missing: bool, spelling: Spelling, kind: str
     """The values in the class that the caller asked for."""
     values: Any
     if kind in ("Date", "POSIXct"):
-        values = pd.to_datetime([text.replace("/", "-") for text in texts], format="ISO8601", errors="coerce")
+        stamps = [text.replace("/", "-") for text in texts]
+        if kind == "Date":
+            stamps = [_OFFSET.sub(r"\g<clock>", stamp) for stamp in stamps]
+        # One column has one time zone, and summer time gives a file two offsets.
+        offsets = {found and found["offset"] for found in map(_OFFSET.search, stamps)}
+        values = pd.to_datetime(stamps, format="ISO8601", errors="coerce", utc=len(offsets) > 1)
         fits, values = values.notna(), (values.normalize() if kind == "Date" else values).array
     elif kind == "logical":
         logicals = [(_LOGICALS | _MORE_LOGICALS).get(text) for text in texts]
@@ -174,7 +180,7 @@ def classes_of(wanted: Any, names: list[str]) -> list[str | None]:
             if name not in names:
                 raise RglmError(f"colClasses names {name!r}, but the columns are {', '.join(names)}.")
         wanted = [wanted.get(name) for name in names]
-    kinds = list(wanted) if isinstance(wanted, list | tuple) else [wanted]
+    kinds = list(wanted) if isinstance(wanted, list | tuple | pd.Series | np.ndarray) else [wanted]
     if len(kinds) not in (1, len(names)):
         raise RglmError(f"colClasses has {len(kinds)} entries for {len(names)} columns.")
     kinds = kinds * len(names) if len(kinds) == 1 else kinds

@@ -13,4 +13,4 @@ def quantiles(values: Floats, shares: Floats) -> Floats:
     ranked, below = np.sort(values), rank.astype(int) - 1
     low, high = ranked[below], ranked[below + (part > 0)]
     with np.errstate(invalid="ignore"):
-        return np.where(low == high, low, (1 - part) * low + part * high)
+        return np.asarray(np.where(low == high, low, (1 - part) * low + part * high))

@@ -60,6 +60,10 @@ def _decode(file: File, encoding: str) -> str:
 def _text(file: File, text: str | None, encoding: str) -> str:
     if (file is None) == (text is None):
         raise RglmError("Give either a file to read, or its content as text=.")
+    if not (text is None or isinstance(text, str)):
+        raise RglmError(
+            f"text must be one string, not a {type(text).__name__}. Give bytes as io.BytesIO(...)."
+        )
     if not (file is None or isinstance(file, str | PathLike) or hasattr(file, "read")):
         raise RglmError(f"file must be a path, a URL or an open file, not a {type(file).__name__}.")
     text = (_decode(file, encoding) if text is None else text).removeprefix("\ufeff")
@@ -76,6 +80,10 @@ def _text(file: File, text: str | None, encoding: str) -> str:
 
 def _check(request: Request) -> None:
     marks = {"sep": request.seps[0], "dec": request.decs[0], "comment_char": request.comment_char}
+    if not isinstance(request.thousands, str | None):
+        raise RglmError(
+            f'thousands must be the mark that groups digits, such as ",", not {request.thousands!r}.'
+        )
     for name, mark in marks.items():
         if not isinstance(mark, str) or not re.fullmatch(r"[\x01-\t -~]" + "?" * (name != "dec"), mark):
             raise RglmError(f"{name} must be one ASCII character, not {mark!r}.")

@@ -208,8 +208,11 @@ def _suspect_lines(lines: Lines, start: int, width: int, dialect: Dialect) -> li
         suspect = (count((marks == ord(sep)) & ~inside) != width - 1) | inside[ends]
     else:
         suspect = (count(marks == ord(sep)) != width - 1) | (count(marks == ord(quote)) > 0)
-    blank = re.compile(rb"\n[%s]*+(?=\n)" % re.escape(_WHITE_SPACE + sep + quote))
-    blanks = [match.start() + lines.starts[start] for match in blank.finditer(b"\n" + data)]
+    blank_marks = _WHITE_SPACE + sep + quote
+    blank = re.compile(rb"\n[%s]*+(?=\n)" % re.escape(blank_marks))
+    initials = np.frombuffer(lines.data, np.uint8)[lines.starts[start:-1]].tobytes()
+    searched = b"\n" + data if any(mark in initials for mark in blank_marks + b"\n") else b""
+    blanks = [match.start() + lines.starts[start] for match in blank.finditer(searched)]
     return sorted(
         {*(np.flatnonzero(suspect) + start).tolist(), *np.searchsorted(lines.starts, blanks).tolist()}
     )

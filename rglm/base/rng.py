@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rglm.base.binomial_variates import binomial_variates
 from rglm.base.stream import stream
+from rglm.base.vectors import as_numbers
 from rglm.support.arguments import whole_number
 from rglm.support.arrays import Bools, Floats
 from rglm.support.conditions import RglmError, warn
@@ -74,7 +75,7 @@ def _recycled(n: float | Sized, **parameters: ArrayLike) -> list[Floats]:
     count = len(n) if isinstance(n, Sized) and not isinstance(n, str) else whole_number(n, "n")
     recycled = []
     for name, parameter in parameters.items():
-        values = np.asarray(parameter, dtype=float).ravel()
+        values = as_numbers(parameter, name).ravel()
         if count and not len(values):
             raise RglmError(f"{name} is empty: give one number, or one for each draw.")
         recycled.append(np.tile(values, -(-count // (len(values) or 1)))[:count])

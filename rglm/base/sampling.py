@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from rglm.base.stream import stream
+from rglm.base.vectors import as_numbers, in_order
 from rglm.support.arguments import whole_number
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -55,8 +56,8 @@ def sample(x: Any, size: float | None = None, replace: bool = False, prob: Array
     if isinstance(x, range):
         return x.start + x.step * sample_positions(len(x), size, replace, prob)
     if isinstance(x, pd.Series):
-        if isinstance(prob, pd.Series) and not prob.index.equals(x.index):
-            prob = _on_labels(prob, x.index)
+        if isinstance(prob, pd.Series) and len(prob) == len(x):
+            prob = in_order(prob, x.index, "prob")
         return x.iloc[sample_positions(len(x), size, replace, prob)]
     values = x if isinstance(x, pd.Categorical) else _elements(x)
     return values[sample_positions(len(values), size, replace, prob)]
@@ -101,11 +102,6 @@ def sample_positions(
     return order[_weighted_without_replacement(shares[order], count)]
 
 
-def _on_labels(prob: pd.Series[Any], labels: pd.Index[Any]) -> pd.Series[Any]:
-    same_labels = prob.index.is_unique and labels.is_unique and labels.isin(prob.index).all()
-    return prob.reindex(labels) if same_labels and len(prob) == len(labels) else prob
-
-
 def _elements(x: Any) -> NDArray[Any]:
     if isinstance(x, list | tuple):
         # NumPy alone would turn [1, "a"] into text and a list of pairs into a matrix.
@@ -137,7 +133,7 @@ def _sparse(n: int, count: int) -> Ints:
 
 
 def _shares(prob: ArrayLike, n: int, positives_needed: int) -> Floats:
-    weights = np.asarray(prob, dtype=float)
+    weights = as_numbers(prob, "prob")
     if weights.shape != (n,):
         raise RglmError(f"prob must have one weight for each of the {n} elements, not {weights.size}.")
     if not np.all(np.isfinite(weights) & (weights >= 0)):

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from rglm.support.conditions import RglmError
 from rglm.text.numbers import as_character
 from rglm.text.options import settings
 
+Labelled = TypeVar("Labelled", pd.Series, pd.DataFrame)
+
+LARGEST_EXACT_FLOAT = 2**53
 _NUMBERS = ("floating", "mixed-integer-float", "decimal")
 
 
@@ -50,7 +53,12 @@ def as_series(values: Any, argument: str = "x") -> pd.Series:
         raise RglmError(f"{argument} must be one column of values, not {kind}.")
     if shape == () or isinstance(values, str | bytes) or not isinstance(values, Iterable):
         return pd.Series([np.asarray(values)[()] if shape == () else values])
-    return pd.Series(values if shape or isinstance(values, list | range) else list(values), copy=False)
+    items = values if shape or isinstance(values, list | range) else list(values)
+    column = pd.Series(items, copy=False)
+    if isinstance(items, list) and column.dtype.kind == "f" and column.abs().max() >= LARGEST_EXACT_FLOAT:
+        # A None among long integers has made floats of them, which may have lost their last digits.
+        return with_plain_dtype(pd.Series(items, dtype=object))
+    return column
 
 
 def columns_of(frame: Any) -> list[tuple[str, Any]] | None:
@@ -87,6 +95,14 @@ def as_floats(values: pd.Series, argument: str = "x") -> Floats:
             f"{argument} must be numeric, but it is {kind}: it holds {values.dropna().iloc[0]!r}."
         )
     return values.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def as_numbers(value: Any, argument: str) -> Floats:
+    """`as_floats` of a scalar, a vector or a matrix, in its own shape."""
+    array = np.asarray(value)
+    if array.dtype.kind in "biuf" and not isinstance(getattr(value, "dtype", None), pd.CategoricalDtype):
+        return array.astype(np.float64, copy=False)
+    return as_floats(as_series(value if array.ndim == 1 else array.ravel()), argument).reshape(array.shape)
 
 
 def recode(codes: Ints, new_codes: Any, *, narrow: bool = False) -> Ints:
@@ -136,17 +152,25 @@ def line_up(columns: Sequence[tuple[str, Any]]) -> list[pd.Series]:
             )
         if isinstance(values, pd.Series):
             rows = column.index if rows is None else rows
-            column = _in_order(column, rows, name)
+            column = in_order(column, rows, name)
         lined_up.append(column)
     return lined_up
 
 
-def _in_order(column: pd.Series, rows: pd.Index, name: str) -> pd.Series:
-    if column.index.equals(rows) or not (column.index.isin(rows).all() and rows.isin(column.index).all()):
-        return column
-    if not rows.is_unique:
-        raise RglmError(
-            f"{name} has the same row labels as the other Series in another order, and some repeat, so its "
-            "rows cannot be matched. Pass .to_numpy() to pair the rows by position."
-        )
-    return column.reindex(rows)
+def in_order(values: Labelled, rows: pd.Index, name: str) -> Labelled:
+    """Values in the order of as many row labels. Rows that are just numbered from 0 pair by position."""
+    own = values.index
+    if own.equals(rows):
+        return values
+    if not (own.isin(rows).all() and rows.isin(own).all()):
+        positions = pd.RangeIndex(len(rows))
+        if positions.equals(own) or positions.equals(rows):
+            return values
+        problem = "has other row labels than the values it goes with"
+    elif rows.is_unique:
+        return values.reindex(rows)
+    else:
+        problem = "has the same row labels in another order, and some repeat"
+    raise RglmError(
+        f"{name} {problem}, so its rows cannot be matched. Pass .to_numpy() to pair the rows by position."
+    )

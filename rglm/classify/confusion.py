@@ -11,7 +11,7 @@ from rglm.base.factors import encode
 from rglm.base.frame_text import frame_grid, matrix_frame_text
 from rglm.base.labelled import NamedMatrix, NamedVector
 from rglm.base.report import Report
-from rglm.base.vectors import labels_of, line_up, with_plain_dtype
+from rglm.base.vectors import as_numbers, labels_of, line_up, with_plain_dtype
 from rglm.classify.agreement import class_statistics, overall_statistics
 from rglm.classify.labels import MAX_CLASSES, find, meaning, position_of
 from rglm.support.arguments import listed, match_arg
@@ -101,9 +101,9 @@ def _prevalences(prevalence: Any, levels: Sequence[str]) -> Floats:
     shares = np.full(len(levels), np.nan)
     if isinstance(prevalence, Mapping | pd.Series):
         for level, share in prevalence.items():
-            shares[position_of(level, levels, "prevalence")] = share
+            shares[position_of(level, levels, "prevalence")] = as_numbers(share, "prevalence")
     elif len(levels) == 2 and np.ndim(prevalence) == 0:
-        shares[:] = prevalence
+        shares[:] = as_numbers(prevalence, "prevalence")
     if not np.all((shares >= 0) & (shares <= 1)):
         raise RglmError(
             "prevalence must be the positive class's share, between 0 and 1, or for more than two classes "
@@ -243,7 +243,7 @@ def _squared(counts: Floats, predicted: list[str], true: list[str]) -> tuple[Flo
 
 def _places(labels: list[str], used: Any, levels: list[str]) -> list[int] | None:
     """Where each label is among the levels; None if one that is in use is not there."""
-    places = [find(label, levels) for label in labels]
+    places = find(labels, levels)
     if any(place is None and in_use for place, in_use in zip(places, used, strict=True)):
         return None
     return [place or 0 for place in places]

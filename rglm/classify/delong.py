@@ -37,7 +37,7 @@ def roc_test(
     0.3181
     """
     match_arg(method, ["delong"], "method")
-    side = match_arg(alternative.replace("_", "."), ["two.sided", "less", "greater"], "alternative")
+    side = match_arg(str(alternative).replace("_", "."), ["two.sided", "less", "greater"], "alternative")
     level = check_level(conf_level, "conf_level")
     if predictor2 is not None:
         first, second = roc(roc1, roc2), roc(roc1, predictor2)

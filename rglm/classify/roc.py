@@ -10,6 +10,7 @@ from rglm.base.factors import encode, is_ordered
 from rglm.base.vectors import as_floats, as_series, line_up
 from rglm.classify.curve import ROC, WHOLE_AREA, Area, AreaInterval, Naming, Scored
 from rglm.classify.labels import position_of
+from rglm.design.formula import Formula
 from rglm.design.frame import build, model_frame
 from rglm.design.specification import specify
 from rglm.support.arguments import listed, match_arg
@@ -62,7 +63,7 @@ def roc(
         fitted: ROC = response.roc() if (new := _either(predictor, data)) is None else response.roc(new)
         _refuse_unused("a fit", subset=subset, levels=levels, controls=controls, cases=cases)
         rows, naming, direction = fitted.rows, fitted.naming, direction or "<"
-    elif isinstance(response, str):
+    elif isinstance(response, str | Formula):
         _refuse_unused("a formula", controls=controls, cases=cases)
         rows, naming = _of_formula(response, _either(predictor, data), subset, levels)
     elif controls is not None and cases is not None:
@@ -133,7 +134,9 @@ def _of_vectors(
     return rows, Naming(call, class_name, score_name, (labels[control], labels[case]))
 
 
-def _of_formula(formula: str, data: Any, subset: Any, levels: Sequence[Any] | None) -> tuple[Scored, Naming]:
+def _of_formula(
+    formula: str | Formula, data: Any, subset: Any, levels: Sequence[Any] | None
+) -> tuple[Scored, Naming]:
     spec = specify(formula, data, subset=subset, na_action="na.exclude")
     built = build(spec)
     frame = built.selection.pad(model_frame(spec, built.design, built.selection))

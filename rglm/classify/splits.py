@@ -79,6 +79,8 @@ def initial_split(
     if strata is None:
         chosen = sample_positions(n, n * prop)
     else:
+        if not isinstance(pool, Real):
+            raise RglmError(f"pool must be a share of the rows, such as 0.1, not {pool!r}.")
         codes = pooled_strata(_strata_column(frame, strata), whole_number(breaks, "breaks"), pool)
         chosen = np.concatenate(
             [np.sort(rows[sample_positions(len(rows), len(rows) * prop)]) for rows in members(codes)]

@@ -185,7 +185,13 @@ class Learner:
             elif role in ("Vector", "Value") or parameter in signature.required or not _is_null(value):
                 given[parameter] = self._convert(value, role, size, parameter)
         leading = [self] * signature.takes_learner + [given.pop(p) for p in signature.positional if rest]
-        result = function(*leading, *rest, **given)
+        try:
+            result = function(*leading, *rest, **given)
+        except RglmError:
+            raise
+        except (OverflowError, ValueError) as error:
+            # NumPy, pandas and `re` are the judges of shapes, dates, formats and patterns.
+            raise RglmError(f"it cannot take these arguments: {error}") from error
         if signature.freezes_itself:
             return constant(result)
         if all(row.node is None for row in rows) or any(r.node is None and r.vector.size != 1 for r in rows):

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from rglm.base.contrasts import SCHEMES
 from rglm.design.evaluate import Evaluator, about, located
-from rglm.design.learner import Learner, Value
+from rglm.design.learner import Arguments, Function, Learner, Value
 from rglm.design.nodes import NULL, Argument, Call, Name, Node
 from rglm.design.summaries import Summary
 from rglm.design.table import Table
@@ -21,6 +22,8 @@ from rglm.support.conditions import RglmError
 
 ZONED = "zoned timestamp"
 _KINDS = ("numeric", "logical", "date", "timestamp", ZONED, "text", "factor")
+# A fit leaves only their results. In a saved file they could ask for any amount of work in a few letters.
+_GENERATORS = {":", "seq", "seq_len", "rep", "gl", *SCHEMES}
 
 
 def input_kind(vector: Vector) -> str:
@@ -60,6 +63,11 @@ def _conform(vector: Vector, kind: str) -> Vector:
 
 
 class _Frozen(Learner):
+    def apply(self, name: str, function: Function, arguments: Arguments) -> Value:
+        if name in _GENERATORS:
+            raise RglmError(f"'{name}' has no place in a frozen expression.")
+        return super().apply(name, function, arguments)
+
     def summarise(self, summary: Summary, value: Value, *parameters: Any) -> Any:
         return summary.of(self.whole(value), *parameters)
 

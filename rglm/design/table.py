@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rglm.base.vectors import as_series, line_up
+from rglm.base.vectors import as_series, in_order
 from rglm.support.conditions import RglmError
 
 _PANDAS_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
@@ -104,22 +104,14 @@ def length(values: Any) -> int | None:
 
 def on_index(values: Any, index: pd.Index | None, name: str) -> Any:
     """A Series that has the labels of `index`, in that order; anything else as it is."""
-    if index is None or not isinstance(values, pd.Series) or values.index.equals(index):
+    if index is None or not isinstance(values, pd.Series) or len(values) < len(index):
         return values
-    positions = pd.RangeIndex(len(index))
-    if len(values) > len(index):
-        # Rows that are just numbered may have been renumbered, and then the labels match only by accident.
-        is_covered = values.index.is_unique and index.isin(values.index).all() and not positions.equals(index)
-        return values.reindex(index) if is_covered else values
-    if len(values) < len(index):
-        return values
-    column = line_up([("the data", pd.Series(0, index=index)), (name, values)])[1]
-    if column.index.equals(index) or positions.equals(index) or positions.equals(column.index):
-        return column
-    raise RglmError(
-        f"{name} is a Series whose row labels are not those of the data. Pass .to_numpy() to pair the rows "
-        "by position."
-    )
+    if len(values) == len(index):
+        return in_order(values, index, name)
+    # Rows that are just numbered may have been renumbered, and then the labels match only by accident.
+    is_numbered = pd.RangeIndex(len(index)).equals(index)
+    is_covered = values.index.is_unique and index.isin(values.index).all() and not is_numbered
+    return values.reindex(index) if is_covered else values
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> Table:

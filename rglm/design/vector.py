@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from rglm.base.collation import sort_text
 from rglm.base.factors import encode
-from rglm.base.vectors import as_series, labels_of, recode, with_plain_dtype
+from rglm.base.vectors import LARGEST_EXACT_FLOAT, as_series, labels_of, recode, with_plain_dtype
 from rglm.design.limits import MAX_LEVELS
 from rglm.design.nodes import Literal, Scalar
 from rglm.support.arguments import listed
@@ -220,13 +220,22 @@ def to_column(vector: Vector) -> Any:
     return vector.data.astype(np.int64) if is_whole else vector.data
 
 
+def check_exact(vector: Vector) -> Vector:
+    """Refuse to tell apart integers, such as identifiers, that a double may have rounded together."""
+    if vector.integer and (np.abs(vector.data) >= LARGEST_EXACT_FLOAT).any():
+        raise RglmError(
+            "integers past 2^53 cannot be told apart here. Make the column text with .astype(str)."
+        )
+    return vector
+
+
 def as_text(vector: Vector) -> Vector:
     """R's `as.character`."""
     if vector.is_coded:
         return Vector("text", vector.data, vector.labels)
     if vector.data.ndim != 1:
         raise RglmError("one column is needed, but this is a matrix.")
-    codes, found = pd.factorize(vector.data)
+    codes, found = pd.factorize(check_exact(vector).data)
     return coded("text", codes, labels_of(pd.Index(to_column(vector.holding(found)))))
 
 

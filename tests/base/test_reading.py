@@ -166,3 +166,16 @@ def test_a_wrong_encoding_is_named_with_its_line():
         read_csv(io.BytesIO(CLEAN.encode("cp1252")))
     with pytest.raises(RglmError, match="unknown"):
         read_csv(io.BytesIO(b"a"), fileEncoding="klingon")
+
+
+@pytest.mark.parametrize("classes", [None, "numeric"])
+def test_a_code_for_missing_is_matched_as_text(classes):
+    frame = read_csv(text="a,b\n-99.0,-99\n-99,4", na_strings="-99", colClasses=classes)
+    np.testing.assert_array_equal(frame, [[-99, np.nan], [np.nan, 4]])
+
+
+def test_times_on_both_sides_of_summer_time():
+    text = "t\n2020-01-01T00:30+01:00\n2020-07-01 00:30:00+02:00"
+    moments = pd.to_datetime(["2019-12-31 23:30", "2020-06-30 22:30"], utc=True)
+    assert read_csv(text=text, colClasses="POSIXct").t.tolist() == moments.tolist()
+    assert read_csv(text=text, colClasses="Date").t.astype(str).tolist() == ["2020-01-01", "2020-07-01"]

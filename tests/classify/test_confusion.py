@@ -77,3 +77,8 @@ def test_it_pickles_and_goes_into_documents():
 def test_refusals(arguments, message):
     with pytest.raises(RglmError, match=message):
         confusion_matrix(*arguments)
+
+
+def test_long_numbers_are_different_classes():
+    with pytest.raises(RglmError, match="do not match"):
+        confusion_matrix(["9007199254740993", "1"], ["9007199254740992", "1"])

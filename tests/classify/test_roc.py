@@ -4,7 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rglm import RglmError, RglmWarning, auc, ci_auc, coords, performance, prediction, roc, roc_test
+from rglm import (
+    RglmError,
+    RglmWarning,
+    as_formula,
+    auc,
+    ci_auc,
+    coords,
+    performance,
+    prediction,
+    roc,
+    roc_test,
+)
 from rglm.classify.roc import from_counts
 
 
@@ -85,3 +96,8 @@ def test_results_pickle_and_do_not_follow_the_data(rows):
 def test_refusals(rows, call, message):
     with pytest.raises(RglmError, match=message):
         call(rows)
+
+
+def test_a_parsed_formula_serves_as_its_text():
+    scored = {"y": [0, 0, 1, 1], "x": [0.1, 0.4, 0.35, 0.8]}
+    assert roc(as_formula("y ~ x"), scored).auc == 0.75

@@ -164,3 +164,35 @@ def test_damaged_state_is_refused(path, value):
     part[path[-1]] = value
     with pytest.raises(RglmError, match="damaged"):
         Design.from_state(state)
+
+
+@pytest.mark.parametrize(
+    "maker", ["1:9", "seq(9)", "base::seq_len(9)", "rep(1, 9)", "gl(3, 3)", "contr.sum(3)"]
+)
+def test_a_saved_expression_cannot_make_work_for_itself(maker):
+    state = design_of("y ~ x").to_state()
+    state["variables"][1]["expression"] = f"x + length({maker})"
+    with pytest.raises(RglmError, match="no place in a frozen expression"):
+        Design.from_state(state)
+
+
+@pytest.mark.parametrize("term", ["factor(id)", "paste(id)", "I(id == 5)", "I(id %in% 5)", "ave(y, id)"])
+def test_long_identifiers_are_not_rounded_together(term):
+    with pytest.raises(RglmError, match="cannot be told apart"):
+        design_of(f"y ~ {term}", {"y": [1.0, 2, 4], "id": [2**60, 2**60 + 1, 5]})
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "as.Date(g, format = '%Q')",
+        "weekdays(as.Date(x * 1e300))",
+        "ave(x, cbind(x, x))",
+        "grepl('a{99999999999999999999}', g)",
+        "cut(x, 3, dig.lab = -1)",
+        "seq(1, 10, by = 2, length.out = 3)",
+    ],
+)
+def test_unusable_arguments_name_their_call(term):
+    with pytest.raises(RglmError, match=f"In {term.partition('(')[0]}"):
+        design_of(f"y ~ {term}")

@@ -11,7 +11,16 @@ import scipy
 
 from rglm.base.collation import sort_text
 from rglm.design.learner import Fixed, Function, Learner, Value, check_cells
-from rglm.design.vector import Vector, as_text, as_time, concatenate, logical, match_labels, numeric
+from rglm.design.vector import (
+    Vector,
+    as_text,
+    as_time,
+    check_exact,
+    concatenate,
+    logical,
+    match_labels,
+    numeric,
+)
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 from rglm.text.numbers import round_half_even, signif
@@ -93,6 +102,8 @@ def _comparison(name: str, function: np.ufunc) -> Function:
     needs_order = name not in ("==", "!=")
 
     def compare(x: Vector, y: Vector) -> Vector:
+        if not needs_order:
+            x, y = check_exact(x), check_exact(y)
         a, b = _ranks(x, y, needs_order) if x.is_coded or y.is_coded else _arrays(*_same_unit(x, y))
         return logical(function(a, b), np.isnan(a) | np.isnan(b))
 

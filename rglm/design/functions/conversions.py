@@ -14,6 +14,7 @@ from rglm.design.vector import (
     Vector,
     as_text,
     as_time,
+    check_exact,
     coded,
     from_column,
     logical,
@@ -171,7 +172,7 @@ def _positions(x: Vector, table: Fixed) -> Vector:
         places = {label: place for place, label in reversed(list(enumerate(table.scalars(), 1)))}
         return numeric(np.array([places.get(key, np.nan) for key in keys])[x.data])
     values, first = np.unique(table.data, return_index=True)
-    return numeric(first + 1.0).take(pd.Index(values).get_indexer(pd.Index(x.data.ravel())))
+    return numeric(first + 1.0).take(pd.Index(values).get_indexer(pd.Index(check_exact(x).data.ravel())))
 
 
 def _is_in(x: Vector, table: Fixed) -> Vector:

@@ -189,9 +189,7 @@ def _cut(
     numbers = learner.call(".cut", _intervals, x, points, right, include_lowest)
     if labels is not None and labels.kind == "logical" and labels.scalars() == (False,):
         return numbers
-    names = (
-        cut_labels(points, right, include_lowest, min(dig_lab, 22)) if labels is None else _strings(labels)
-    )
+    names = cut_labels(points, right, include_lowest, dig_lab) if labels is None else _strings(labels)
     return learner.call(".factor", _relabelled, numbers, np.arange(1.0, len(points)), names, ordered_result)
 
 

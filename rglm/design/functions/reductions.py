@@ -12,7 +12,7 @@ from rglm.design.functions.arithmetic import is_na
 from rglm.design.learner import Fixed, Function, Learner, Value
 from rglm.design.limits import MAX_SEQUENCE
 from rglm.design.summaries import DISTINCT, MOMENTS, Moments
-from rglm.design.vector import Vector, concatenate, logical, match_labels, numeric, sorted_levels
+from rglm.design.vector import Vector, check_exact, concatenate, logical, match_labels, numeric, sorted_levels
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError
 
@@ -112,6 +112,8 @@ def _seq(
     if length_out is not None:
         steps = np.arange(_checked_length(np.ceil(length_out)))
         if from_ is not None and to is not None:
+            if by is not None:
+                raise RglmError("give at most three of 'from', 'to', 'by' and 'length.out'.")
             return numeric(np.linspace(from_, to, len(steps)))
         step = 1.0 if by is None else by
         return numeric(
@@ -190,13 +192,15 @@ def _which_extreme(sign: int) -> Function:
 
 
 def _duplicated(x: Fixed) -> Vector:
-    return logical(pd.DataFrame(x.data).duplicated().to_numpy())
+    return logical(pd.DataFrame(check_exact(x).data).duplicated().to_numpy())
 
 
 def _ave(x: Fixed, *groups: Fixed) -> Vector:
     if any(group.size != x.size for group in groups):
         raise RglmError("the groups must be as long as 'x'.")
-    keys = [np.where(group.missing(), np.nan, group.data) for group in groups] or [np.zeros(x.size)]
+    keys = [np.where(group.missing(), np.nan, check_exact(group).data) for group in groups] or [
+        np.zeros(x.size)
+    ]
     means = pd.Series(x.numbers()).groupby(keys).transform("mean").to_numpy()
     spoiled = pd.Series(x.missing()).groupby(keys, dropna=False).transform("any").to_numpy()
     return numeric(np.where(spoiled, np.nan, means))
