@@ -121,6 +121,7 @@ class Block(NamedTuple):
 
     def _dense_gram(self, weights: Floats, precision: type) -> Floats:
         """NumPy sees that a matrix is multiplied by its own transpose, and does half the work."""
+        scaled: Any
         if len(weights) and weights[0] == weights[-1] and (weights == weights[0]).all():
             scaled, factor = self.dense.astype(precision, copy=False), weights[0]
         else:

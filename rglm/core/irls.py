@@ -159,7 +159,8 @@ def iterate(
     upper, step = solver.solve(point, sums)
     for iteration in range(1, control.maxit + 1):
         # The fall in deviance can be foreseen, so the last pass audits instead of building a matrix.
-        fall = step @ basis.gradient(sums.gradient) / (abs(sums.deviance) + 0.1) if point.is_inside else inf
+        gain = float(step @ basis.gradient(sums.gradient))
+        fall = gain / (abs(sums.deviance) + 0.1) if point.is_inside else inf
         closing, rough = fall < 1.5 * control.epsilon, start is None and fall > _ROUGH_UNTIL
         for _ in range(control.maxit + 1 if point.is_inside else 1):
             reached = point.moved(step)

@@ -189,6 +189,8 @@ def test_long_identifiers_are_not_rounded_together(term):
         "weekdays(as.Date(x * 1e300))",
         "ave(x, cbind(x, x))",
         "grepl('a{99999999999999999999}', g)",
+        "grepl('(a*)*b', g)",
+        "grepl('a?a?a?a?a?a?a?a?a?a', g)",
         "cut(x, 3, dig.lab = -1)",
         "seq(1, 10, by = 2, length.out = 3)",
     ],

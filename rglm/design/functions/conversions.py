@@ -28,6 +28,8 @@ from rglm.support.conditions import RglmError
 
 _TRUTH = {"TRUE": 1.0, "true": 1.0, "True": 1.0, "T": 1.0, "FALSE": 0.0, "false": 0.0, "False": 0.0, "F": 0.0}
 
+_PATTERN_LENGTH = 1000
+
 
 def _identity(x: Value) -> Value:
     return x
@@ -142,6 +144,12 @@ def _grepl(
 ) -> Vector:
     if not fixed and re.search(r"\[:[a-z]+:\]", pattern):
         raise RglmError("classes such as [:digit:] are not supported. Write a range, such as [0-9].")
+    signs = "" if fixed else re.sub(r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]", "x", pattern[:_PATTERN_LENGTH])
+    if len(pattern) > _PATTERN_LENGTH or re.search(r"\)[*+{]", signs) or sum(map(signs.count, "*+?{(")) > 8:
+        raise RglmError(
+            f"a pattern may have {_PATTERN_LENGTH:,} characters, 8 repeats or groups, and no repeated group, "
+            "because matching could otherwise take hours. Make the column in Python."
+        )
     try:
         compiled = re.compile(re.escape(pattern) if fixed else pattern, re.IGNORECASE if ignore_case else 0)
     except re.error as error:
