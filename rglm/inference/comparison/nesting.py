@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rglm.core.solution import Solution
+from rglm.design.deparse import deparse
 from rglm.inference.comparison.scopes import candidate
 from rglm.inference.protocols import Fit, Multinomial
 from rglm.inference.requirements import is_multinomial
@@ -59,11 +60,18 @@ def require_same_family(fits: Sequence[Fit]) -> None:
         )
 
 
+def _offsets(fit: Fit) -> list[str] | None:
+    """The formula's offsets and the argument's, as terms. None if the argument was given as numbers."""
+    given, terms = fit.observations.specification.arguments.get("offset"), list(fit.design.terms.offsets)
+    if given is None:
+        return terms
+    return None if given.node is None else [*terms, f"offset({deparse(given.node, exact=True)})"]
+
+
 def _offset_gap(small: Fit, large: Fit) -> list[str]:
-    """The difference of the formulas' offsets as a term, which the larger model must be able to absorb."""
-    ours, theirs = small.design.terms.offsets, large.design.terms.offsets
-    has_argument = any(fit.totals.has_offset and not fit.design.terms.offsets for fit in (small, large))
-    if has_argument or set(ours) == set(theirs):
+    """The difference of the offsets as a term, which the larger model must be able to absorb."""
+    ours, theirs = _offsets(small), _offsets(large)
+    if ours is None or theirs is None or sorted(ours) == sorted(theirs):
         return []
     return [f"I({' - '.join([' + '.join(ours) or '0', *theirs])})".replace("offset(", "(")]
 

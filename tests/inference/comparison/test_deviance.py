@@ -116,3 +116,12 @@ def test_every_test_of_a_firth_fit_is_the_one_in_its_summary():
 def test_what_a_firth_fit_lacks_is_refused(ask, message):
     with pytest.raises(RglmError, match=message):
         ask(glm("am ~ wt + qsec", CARS, method="firth"))
+
+
+def test_an_offset_argument_counts_in_nesting_as_one_in_the_formula_does():
+    rate = counts("wt", offset="log(hp)")
+    with pytest.warns(RglmWarning, match="not nested"):
+        assert np.isnan(anova(counts("1"), rate).iloc[1, -1])
+    for larger in counts("wt + log(hp)"), counts("wt + qsec + offset(log(hp))"):
+        wanted = anova(counts("wt + offset(log(hp))"), larger, test="Rao").iloc[1, -1]
+        assert anova(rate, larger, test="Rao").iloc[1, -1] == pytest.approx(wanted)
