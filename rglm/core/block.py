@@ -2,6 +2,8 @@
 
 A block's *raw columns* are its dense ones, the first of which is all ones, followed by one indicator
 for each code of each factor. The indicators are never built.
+
+Products with a small result use `dot`: for those `@` keeps the interpreter's lock, and so the threads wait.
 """
 
 from __future__ import annotations
@@ -100,7 +102,7 @@ class Block(NamedTuple):
 
     def cross(self, values: Floats) -> Floats:
         """Z' @ values."""
-        product = self.dense @ values
+        product: Floats = self.dense.dot(values)
         return np.concatenate([product, *(f.sums(values) for f in self.factors)]) if self.factors else product
 
     def gram(self, weights: Floats, *, signed: bool = False, precision: type = np.float64) -> Gram:
@@ -108,7 +110,7 @@ class Block(NamedTuple):
         if not self.factors and not signed:
             return [self._dense_gram(weights, precision)]
         weighted = self.dense * weights
-        pieces = [weighted @ self.dense.T]
+        pieces = [weighted.dot(self.dense.T)]
         for number, factor in enumerate(self.factors):
             by_dense = np.array([factor.sums(column) for column in weighted])
             own = factor.scaled(weights)
@@ -126,7 +128,7 @@ class Block(NamedTuple):
             scaled, factor = self.dense.astype(precision, copy=False), weights[0]
         else:
             scaled, factor = np.multiply(self.dense, np.sqrt(weights, dtype=precision), dtype=precision), 1.0
-        return np.asarray(np.multiply(scaled @ scaled.T, factor, dtype=float))
+        return np.asarray(np.multiply(scaled.dot(scaled.T), factor, dtype=float))
 
     def quadratic(self, matrix: Floats) -> Floats:
         """z' @ matrix @ z for each row z, where the matrix is symmetric."""

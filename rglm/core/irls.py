@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from math import inf
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,6 @@ from rglm.support.arrays import Floats
 
 _ROUGH_FROM = 1e8  # multiplications in X'WX
 _ROUGH_CONDITION = 1e3
-_ROUGH_UNTIL = 3e-4  # a step that lowers the deviance by less than this share is usually the last but one
 
 
 class RankInDoubt(Exception):
@@ -161,7 +160,9 @@ def iterate(
         # The fall in deviance can be foreseen, so the last pass audits instead of building a matrix.
         gain = float(step @ basis.gradient(sums.gradient))
         fall = gain / (abs(sums.deviance) + 0.1) if point.is_inside else inf
-        closing, rough = fall < 1.5 * control.epsilon, start is None and fall > _ROUGH_UNTIL
+        closing = fall < 1.5 * control.epsilon
+        # The next fall is about the square of this one, and the matrix of the last step must be exact.
+        rough = start is None and fall > sqrt(2 * control.epsilon)
         for _ in range(control.maxit + 1 if point.is_inside else 1):
             reached = point.moved(step)
             needs_gram, last_step = not (closing or family.is_linear), step if closing else None

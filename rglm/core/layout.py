@@ -72,9 +72,9 @@ class Layout:
 
     @property
     def block_rows(self) -> int:
-        """Few enough for the cache, yet so many that a block outweighs the sums it sends back."""
+        """Few enough for the cache, yet enough to outweigh Python's overhead and the sums sent back."""
         pairs = (sum(self.sizes) ** 2 - sum(size**2 for size in self.sizes)) // 2
-        return max(min(_BLOCK_NUMBERS // self.n_dense, 2**15), 2048, pairs)
+        return max(min(_BLOCK_NUMBERS // self.n_dense, 2**16), min(2**21 // self.n_dense, 8192), 2048, pairs)
 
     def raw(self, coefficients: Floats) -> Floats:
         """Raw coefficients for a vector of coefficients, or for each column of a matrix. NaN counts as 0."""

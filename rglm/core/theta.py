@@ -14,7 +14,7 @@ from rglm.core.control import Control
 from rglm.core.families import NegativeBinomialFamily, poisson
 from rglm.core.family import Family
 from rglm.core.likelihood import exact
-from rglm.core.links import EPSILON, Link
+from rglm.core.links import EPSILON
 from rglm.core.rows import Rows
 from rglm.core.solution import Solution
 from rglm.core.solve import solve
@@ -71,14 +71,15 @@ def _best_theta(rows: Rows, family: Family, raw: Floats) -> Theta:
 
 
 def solve_with_theta(
-    rows: Rows, link: str | Link, control: Control, start: Floats | None
+    rows: Rows, first: NegativeBinomialFamily, control: Control, start: Floats | None
 ) -> tuple[Family, Theta, Solution]:
     """As in MASS, each fit starts where the last one ended, and theta comes from the means before that.
 
     The printed digits depend on this order, and the last fit reports one iteration.
     """
     basis = Basis(rows.layout, np.arange(rows.layout.n_columns))
-    family = poisson(link)
+    link = first.link_functions
+    family = first if first.theta < LARGEST_THETA else poisson(link)
     solution = solve(rows, family, basis, control, start, diagnose=False)
     estimate = _best_theta(rows, family, rows.layout.raw(solution.coefficients))
     for number in range(_MOST_ROUNDS):
@@ -86,12 +87,12 @@ def solve_with_theta(
         if number:
             estimate = _best_theta(rows, family, rows.layout.raw(before.coefficients))
         tolerance = control.epsilon * max(min(100 * theta, 1), theta**2 / 1e3)
-        is_last = (number > 1 and abs(estimate.value - theta) <= tolerance) or number == _MOST_ROUNDS - 1
+        is_last = abs(estimate.value - theta) <= tolerance or number == _MOST_ROUNDS - 1
         family = NegativeBinomialFamily(theta, link, 1)
         solution = solve(rows, family, basis, control, before.coefficients, diagnose=is_last)
-        # Two rounds in a row may share their means, and so their theta, before both have settled.
+        # The first round has no new theta, so the likelihood must have settled too.
         if is_last and _has_settled(rows, family, before, solution, control):
-            return NegativeBinomialFamily(estimate.value, link, 1), estimate, solution
+            return family, estimate, solution
     return family, estimate, solution._replace(converged=False)
 
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 from rglm.core.control import Control
 from rglm.core.families import NegativeBinomialFamily, negative_binomial
 from rglm.core.links import Link
-from rglm.core.theta import solve_with_theta
+from rglm.core.theta import LARGEST_THETA, solve_with_theta
 from rglm.design.formula import Formula
 from rglm.design.specification import specify
 from rglm.inference.likelihood_value import LogLik
@@ -40,9 +40,10 @@ class NegativeBinomial(GLM):
         cls, observations: AnyObservations, arguments: Echo, settings: Settings, start: Floats | None = None
     ) -> Self:
         totals = checked_totals(observations, settings.family)
-        link = settings.family.link_functions
+        first = settings.family
+        assert isinstance(first, NegativeBinomialFamily)
         with observations.showing_progress():
-            family, theta, solution = solve_with_theta(observations.rows, link, settings.control, start)
+            family, theta, solution = solve_with_theta(observations.rows, first, settings.control, start)
         settings = settings._replace(family=family)
         figures = figures_of(observations, settings, totals, solution)._replace(
             theta_error=theta.standard_error
@@ -96,6 +97,7 @@ def glm_nb(
     offset: Any = None,
     control: Control | Mapping[str, Any] | None = None,
     contrasts: Mapping[str, Any] | None = None,
+    init_theta: float | None = None,
     link: str | Link = "log",
     maxit: int | None = None,
     epsilon: float | None = None,
@@ -115,7 +117,8 @@ def glm_nb(
         "contrasts": contrasts,
     }
     settings = Settings(
-        negative_binomial(1, link), as_control(control, maxit=maxit, epsilon=epsilon, trace=trace)
+        negative_binomial(LARGEST_THETA if init_theta is None else init_theta, link),
+        as_control(control, maxit=maxit, epsilon=epsilon, trace=trace),
     )
     observations = observe(specify(formula, data, **of_design), settings.family)
     first = as_start(start, observations.design.column_names)
