@@ -131,10 +131,19 @@ def label_of(value: object) -> str:
     return str(value)
 
 
+def items_of(index: pd.Index) -> list[Any]:
+    """`index.tolist()`, which for the Arrow strings of pandas 3 would take a tenth of a small fit's time."""
+    if isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow":
+        items: list[Any] = index.array.__arrow_array__().to_pylist()  # type: ignore[attr-defined]
+        if None not in items:
+            return items
+    return index.tolist()
+
+
 def labels_of(values: pd.Index) -> list[str]:
     """R's `as.character` of each value."""
     narrow = values.dtype.kind == "f" and values.dtype.itemsize < 8  # type: ignore[union-attr]
-    items = values.to_numpy(dtype=np.float32) if narrow else values.tolist()
+    items = values.to_numpy(dtype=np.float32) if narrow else items_of(values)
     return [item if type(item) is str else label_of(item) for item in items]
 
 

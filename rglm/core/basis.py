@@ -76,13 +76,13 @@ class Basis:
 
     def raw_step(self, step: Floats) -> Floats:
         """The change of the raw coefficients, for a vector of changes or for each column of a matrix."""
-        return np.asarray(self._transform @ step)
+        return np.asarray(self._transform.dot(step))
 
     def gradient(self, raw_gradient: Floats) -> Floats:
-        return np.asarray(raw_gradient @ self._transform)
+        return np.asarray(self._transform.T.dot(raw_gradient))
 
     def gram(self, pieces: Gram) -> Floats:
-        return np.asarray(self._transform.T @ (assemble(pieces) @ self._transform))
+        return np.asarray(self._transform.T.dot(self._transform.T.dot(assemble(pieces)).T))
 
     def matrix(self, view: Block) -> Floats:
         """The view's rows, with one column for each parameter."""

@@ -158,7 +158,7 @@ def iterate(
     upper, step = solver.solve(point, sums)
     for iteration in range(1, control.maxit + 1):
         # The fall in deviance can be foreseen, so the last pass audits instead of building a matrix.
-        gain = float(step @ basis.gradient(sums.gradient))
+        gain = float(step.dot(basis.gradient(sums.gradient)))
         fall = gain / (abs(sums.deviance) + 0.1) if point.is_inside else inf
         closing = fall < 1.5 * control.epsilon
         # The next fall is about the square of this one, and the matrix of the last step must be exact.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import isfinite
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -26,7 +27,7 @@ def cholesky(gram: Floats, limit: float) -> Floats | None:
         return gram
     scale = np.sqrt(gram.diagonal())
     upper, failed = lapack.dpotrf((gram / scale / scale[:, None]).T, overwrite_a=True)
-    if failed or not np.isfinite(upper[-1, -1]) or not lapack.dpocon(upper, 1.0)[0] * limit > 1:
+    if failed or not isfinite(upper[-1, -1]) or not lapack.dpocon(upper, 1.0)[0] * limit > 1:
         return None
     upper *= scale
     return np.asarray(upper)

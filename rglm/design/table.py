@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rglm.base.vectors import as_series, in_order
+from rglm.base.vectors import as_series, in_order, items_of
 from rglm.support.conditions import RglmError
 
 _PANDAS_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
@@ -136,7 +136,7 @@ def as_table(data: Any, argument: str = "data", *, copy: bool = True) -> Table:
     """A pandas, polars or Arrow frame, a dict of columns, a list of records, or a Series as one row."""
     if isinstance(data, pd.DataFrame):
         columns = _FrameColumns(_snapshot(data) if copy else data)
-        return Table(columns, range(len(data.columns)), data.index, data.columns.tolist())
+        return Table(columns, range(len(data.columns)), data.index, items_of(data.columns))
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if isinstance(data, pd.Series):
