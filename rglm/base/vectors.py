@@ -134,7 +134,7 @@ def label_of(value: object) -> str:
 def items_of(index: pd.Index) -> list[Any]:
     """`index.tolist()`, which for the Arrow strings of pandas 3 would take a tenth of a small fit's time."""
     if isinstance(index.dtype, pd.StringDtype) and index.dtype.storage == "pyarrow":
-        items: list[Any] = index.array.__arrow_array__().to_pylist()  # type: ignore[attr-defined]
+        items: list[Any] = index.array.__arrow_array__().to_pylist()
         if None not in items:
             return items
     return index.tolist()
