@@ -66,7 +66,11 @@ def spread(frame):
 
 def both(function, frame, *arguments, **options):
     """The model in memory and on partitions, fitted under one name so that their calls read alike."""
-    return [function(arguments[0], d, *arguments[1:], **options) for d in [frame, spread(frame)]]
+
+    def fit(d):
+        return function(arguments[0], d, *arguments[1:], **options)
+
+    return [fit(frame), fit(spread(frame))]
 
 
 @pytest.fixture(scope="module")
