@@ -66,8 +66,6 @@ from rglm.generics import (
     fitted,
     formula,
     logLik,
-    model_frame,
-    model_matrix,
     nobs,
     predict,
     resid,
@@ -107,6 +105,7 @@ from rglm.models.glm import GLM, glm
 from rglm.models.knn import knn3
 from rglm.models.lda import lda
 from rglm.models.lm import LM, lm
+from rglm.models.matrices import model_frame, model_matrix
 from rglm.models.multinom import multinom
 from rglm.models.negbin import NegativeBinomial, glm_nb
 from rglm.models.storage.reading import load_model

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
-from inspect import signature
-from math import log
 from typing import Any, Literal, TypeVar, overload
 
 import pandas as pd
@@ -13,13 +10,10 @@ import pandas as pd
 from rglm.base.describe import describe
 from rglm.base.labelled import NamedMatrix, NamedVector, RFrame
 from rglm.base.report import Report
-from rglm.base.row_matrix import RowMatrix
 from rglm.design.formula import Formula, as_formula
-from rglm.design.frame import build
-from rglm.design.frame import model_frame as variables_of
-from rglm.design.specification import specify
 from rglm.inference.likelihood_value import LogLik
 from rglm.inference.requirements import not_negative
+from rglm.models.dispatch import member, spelled_out
 from rglm.models.glm import GLM
 from rglm.models.glm_summary import GLMSummary
 from rglm.models.lm import LM
@@ -27,7 +21,7 @@ from rglm.models.lm_summary import LMSummary
 from rglm.models.model import Model
 from rglm.models.prediction import Prediction
 from rglm.models.summary import Summary
-from rglm.support.arguments import did_you_mean, match_arg
+from rglm.support.arguments import match_arg
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
 
@@ -41,8 +35,6 @@ __all__ = [
     "fitted",
     "formula",
     "logLik",
-    "model_frame",
-    "model_matrix",
     "nobs",
     "predict",
     "resid",
@@ -56,32 +48,6 @@ __all__ = [
 
 
 AnyModel = TypeVar("AnyModel", bound=Model)
-
-
-def _member(model: Any, name: str, verb: str | None = None) -> Any:
-    if not isinstance(model, Report) or not (hasattr(type(model), name) or name in vars(model)):
-        raise RglmError(
-            f"{verb or name}() does not apply to this {type(model).__name__}. "
-            "It takes a fitted model, such as one from glm() or lm()."
-        )
-    return getattr(model, name)
-
-
-def _spelled_out(options: dict[str, Any], method: Callable[..., Any], verb: str) -> dict[str, Any]:
-    """Keywords under their full names: as in R, `se=` is `se_fit=` when nothing else starts so."""
-    known = list(signature(method).parameters) if options else []
-    full: dict[str, Any] = {}
-    for name, value in options.items():
-        matches = [name] if name in known else [each for each in known if each.startswith(name)]
-        if len(matches) != 1:
-            raise RglmError(
-                f"{verb}() has no argument {name}= here; it takes {', '.join(known) or 'none'}."
-                f"{did_you_mean(name, known)}"
-            )
-        if matches[0] in full:
-            raise RglmError(f"{verb}() was given {matches[0]}= twice.")
-        full[matches[0]] = value
-    return full
 
 
 @overload
@@ -101,8 +67,8 @@ def summary(x: Any, *arguments: Any, **options: Any) -> Any:
     (Intercept) 12.04037   4.509706  2.669879 0.007587858
     wt          -4.02397   1.436416 -2.801396 0.005088198
     """
-    method = _member(x, "summary") if isinstance(x, Report) else partial(describe, x)
-    return method(*arguments, **_spelled_out(options, method, "summary"))
+    method = member(x, "summary") if isinstance(x, Report) else partial(describe, x)
+    return method(*arguments, **spelled_out(options, method, "summary"))
 
 
 @overload
@@ -137,8 +103,8 @@ def predict(model: Any, newdata: Any = None, *arguments: Any, **options: Any) ->
     1    0.492116
     dtype: float64
     """
-    method = _member(model, "predict")
-    options = _spelled_out(options, method, "predict")
+    method = member(model, "predict")
+    options = spelled_out(options, method, "predict")
     if "newdata" in options and newdata is None:
         newdata = options.pop("newdata")
     return method(newdata, *arguments, **options)
@@ -162,7 +128,7 @@ def update(model: Any, formula: str | Formula | None = None, **changes: Any) -> 
         if changes:
             raise RglmError(f"A formula has no {min(changes)}= to update. Give a fitted model.")
         return as_formula(model).update(formula or ". ~ .")
-    return _member(model, "update")(formula, **changes)
+    return member(model, "update")(formula, **changes)
 
 
 @overload
@@ -179,7 +145,7 @@ def coef(model: Any, complete: bool = True) -> Any:
     (Intercept)          wt
        12.04037    -4.02397
     """
-    found = _member(model, "coefficients", "coef")
+    found = member(model, "coefficients", "coef")
     return found if complete or found.ndim == 2 else found.dropna()
 
 
@@ -192,8 +158,8 @@ def vcov(model: Any, **options: Any) -> NamedMatrix:
     (Intercept)   20.337449 -6.423427
     wt            -6.423427  2.063290
     """
-    method = _member(model, "vcov")
-    matrix: NamedMatrix = method(**_spelled_out(options, method, "vcov"))
+    method = member(model, "vcov")
+    matrix: NamedMatrix = method(**spelled_out(options, method, "vcov"))
     return matrix
 
 
@@ -208,7 +174,7 @@ def fitted(model: Any) -> Any:
     >>> print(round(fitted(glm("am ~ wt", data("mtcars")))["Mazda RX4"], 4))
     0.8172
     """
-    return _member(model, "fitted")()
+    return member(model, "fitted")()
 
 
 @overload
@@ -226,7 +192,7 @@ def residuals(model: Any, type: str | None = None) -> Any:
     >>> print(round(residuals(glm("am ~ wt", data("mtcars")), "response")["Mazda RX4"], 4))
     0.1828
     """
-    method = _member(model, "resid", "residuals")
+    method = member(model, "resid", "residuals")
     return method() if type is None else method(type)
 
 
@@ -237,7 +203,7 @@ def weights(model: Model, type: str = "prior") -> pd.Series[float]:
     >>> print(weights(glm("am ~ wt", data("mtcars"), weights="gear")).sum())
     118.0
     """
-    working = _member(model, "row_values", "weights").working_weights
+    working = member(model, "row_values", "weights").working_weights
     is_prior = match_arg(type, ("prior", "working"), "type") == "prior"
     return model.observations.series((lambda block: block.outcome.prior_weights()) if is_prior else working)
 
@@ -249,7 +215,7 @@ def deviance(model: Any) -> float:
     >>> round(deviance(glm("am ~ wt", data("mtcars"))), 3)
     19.176
     """
-    return float(_member(model, "deviance"))
+    return float(member(model, "deviance"))
 
 
 def df_residual(model: Any) -> int:
@@ -259,7 +225,7 @@ def df_residual(model: Any) -> int:
     >>> df_residual(glm("am ~ wt", data("mtcars")))
     30
     """
-    return int(_member(model, "df_residual"))
+    return int(member(model, "df_residual"))
 
 
 def nobs(model: Any) -> int:
@@ -269,7 +235,7 @@ def nobs(model: Any) -> int:
     >>> nobs(lm("Ozone ~ Wind", data("airquality")))
     116
     """
-    return int(_member(model, "nobs")())
+    return int(member(model, "nobs")())
 
 
 def sigma(model: Any) -> float:
@@ -279,7 +245,7 @@ def sigma(model: Any) -> float:
     >>> round(sigma(lm("dist ~ speed", data("cars"))), 2)
     15.38
     """
-    return float(_member(model, "dispersion", "sigma") ** 0.5)
+    return float(member(model, "dispersion", "sigma") ** 0.5)
 
 
 def logLik(model: Any) -> LogLik:
@@ -289,13 +255,13 @@ def logLik(model: Any) -> LogLik:
     >>> logLik(glm("am ~ wt", data("mtcars")))
     'log Lik.' -9.588042 (df=2)
     """
-    likelihood: LogLik = model if isinstance(model, LogLik) else _member(model, "logLik")()
+    likelihood: LogLik = model if isinstance(model, LogLik) else member(model, "logLik")()
     return likelihood
 
 
 def _criteria(name: str, models: tuple[Any, ...], k: float | None) -> Any:
-    found = [each if isinstance(each, LogLik) else _member(each, "logLik", name)() for each in models]
-    values = [-2 * each + (log(each.nobs) if k is None else k) * each.df for each in found]
+    found = [each if isinstance(each, LogLik) else member(each, "logLik", name)() for each in models]
+    values = [each.criterion(k) for each in found]
     if len(models) == 1:
         return values[0]
     if len({each.nobs for each in found}) > 1:
@@ -343,56 +309,7 @@ def formula(model: Any) -> Formula:
     >>> formula(lm("dist ~ .", data("cars")))
     dist ~ speed
     """
-    return as_formula(model if isinstance(model, str | Formula) else _member(model, "formula"))
-
-
-def model_frame(model: Any, data: Any = None) -> pd.DataFrame:
-    """The response and variables of a model, or of a formula and data, as R's `model.frame`.
-
-    >>> from rglm import *
-    >>> list(model_frame(lm("log(dist) ~ speed", data("cars"))))
-    ['log(dist)', 'speed']
-    """
-    if isinstance(model, str | Formula):
-        specification = specify(model, data)
-        built = build(specification, keep_unused_levels=True)
-        return variables_of(specification, built.design, built.selection)
-    if data is not None:
-        raise RglmError("A fitted model has its own rows. Give its formula to use other data.")
-    frame: pd.DataFrame = _member(model, "model", "model_frame")
-    return frame
-
-
-def model_matrix(
-    model: Any, data: Any = None, contrasts_arg: Any = None, *, contrasts: Any = None
-) -> pd.DataFrame:
-    """The matrix of a model, or of a formula and data, as R's `model.matrix`.
-
-    `contrasts_arg` is R's full name for `contrasts`.
-
-    >>> from rglm import *
-    >>> model_matrix("~ x + g", {"x": [1.5, 2.5], "g": ["a", "b"]})
-      (Intercept)   x gb
-    1           1 1.5  0
-    2           1 2.5  1
-    """
-    if contrasts_arg is not None:
-        if contrasts is not None:
-            raise RglmError("model_matrix() was given its contrasts twice.")
-        contrasts = contrasts_arg
-    if isinstance(model, str | Formula):
-        built = build(specify(model, data, contrasts=contrasts), keep_unused_levels=True)
-        matrix, index, design = built.matrix, built.selection.index, built.design
-    elif contrasts is not None:
-        raise RglmError("A fitted model has its own contrasts. Give its formula to choose others.")
-    elif data is None:
-        own: pd.DataFrame = _member(model, "model_matrix")()
-        return own
-    else:
-        design = _member(model, "design", "model_matrix")
-        new = design.apply(data)
-        matrix, index = new.matrix, new.index if new.complete is None else new.index[new.complete]
-    return RowMatrix(matrix.to_array(), index=index, columns=list(design.column_names))
+    return as_formula(model if isinstance(model, str | Formula) else member(model, "formula"))
 
 
 coefficients = coef

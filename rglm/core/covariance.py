@@ -11,7 +11,7 @@ from rglm.core.basis import Basis
 from rglm.core.block import Block
 from rglm.core.layout import Layout
 from rglm.core.least_squares import inverse_upper
-from rglm.core.threads import serial_blas
+from rglm.core.threads import serial_blas, serial_unless_tiny
 from rglm.support.arrays import Floats, Ints
 
 
@@ -22,18 +22,14 @@ class Covariance:
         self.upper, self.columns, self.centres = upper, columns, centres
 
     def _root(self) -> Floats:
-        if len(self.upper) < 25:
-            return inverse_upper(self.upper)
-        with serial_blas():
+        with serial_unless_tiny(*self.upper.shape):
             return inverse_upper(self.upper)
 
     @cached_property
     def matrix(self) -> Floats:
         root = self._root()
         root[:1] -= self.centres @ root
-        if len(root) < 25:
-            return root @ root.T
-        with serial_blas():
+        with serial_unless_tiny(*root.shape):
             return root @ root.T
 
     def raw_root(self, layout: Layout) -> tuple[Basis, Floats]:

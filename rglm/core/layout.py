@@ -41,8 +41,7 @@ class Layout:
         self.intercept = matrix.intercept
         self.centres = centres
         self._expanded = [_is_worth_expanding(part, n_rows) for part in matrix.coded]
-        self._plain = [column.position for column in matrix.plain]
-        dense_columns, kept = list(self._plain), []
+        dense_columns, kept = [column.position for column in matrix.plain], []
         for part, expanded in zip(matrix.coded, self._expanded, strict=True):
             if expanded:
                 dense_columns.extend(part.positions.tolist())

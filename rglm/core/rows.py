@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -12,13 +12,10 @@ import numpy as np
 from rglm.core.block import Block, Outcome
 from rglm.core.layout import Layout, find_centres
 from rglm.core.matrix import ModelMatrix
-from rglm.core.threads import in_order, serial_blas
+from rglm.core.threads import in_order, serial_unless_tiny
 from rglm.support.arrays import Floats
 
 Result = TypeVar("Result")
-
-# BLAS keeps to one thread by itself on so few numbers.
-_TINY = 8000
 
 
 def add(left: Any, right: Any) -> Any:
@@ -87,5 +84,4 @@ class LocalRows:
 
 def steady_blas(rows: Rows) -> AbstractContextManager[object]:
     """A context in which the algebra on these rows gives the same bits whatever the number of threads."""
-    size = rows.layout.n_columns
-    return nullcontext() if rows.n_rows * size < _TINY and size < 25 else serial_blas()
+    return serial_unless_tiny(rows.n_rows, rows.layout.n_columns)

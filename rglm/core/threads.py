@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -53,6 +53,11 @@ class _SerialBlas:
 
 
 serial_blas = _SerialBlas()
+
+
+def serial_unless_tiny(n_rows: int, n_columns: int) -> AbstractContextManager[object]:
+    """For algebra on a matrix of this shape. On so few numbers BLAS keeps to one thread by itself."""
+    return nullcontext() if n_rows * n_columns < 8000 and n_columns < 25 else serial_blas()
 
 
 def in_order(

@@ -1,5 +1,6 @@
 """A log-likelihood that knows its degrees of freedom."""
 
+from math import log
 from typing import Self
 
 from rglm.base.report import Report
@@ -20,6 +21,10 @@ class LogLik(Report, float):
 
     def __reduce__(self) -> tuple[type[Self], tuple[float, float, float]]:
         return type(self), (float(self), self.df, self.nobs)
+
+    def criterion(self, k: float | None) -> float:
+        """The information criterion that prices a parameter at `k`; None gives Schwarz's."""
+        return -2 * self + (log(self.nobs) if k is None else k) * self.df
 
     def text(self) -> str:
         return f"'log Lik.' {format_number(float(self))} (df={format_number(self.df)})"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from functools import cached_property
-from math import log, nan
+from math import nan
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -175,11 +175,10 @@ class Model(Methods, FrozenReport):
         return LogLik(self.figures.log_likelihood, self.rank + has_free_scale(self.family), self.nobs())
 
     def AIC(self, k: float = 2) -> float:
-        likelihood = self.logLik()
-        return -2 * likelihood + k * likelihood.df
+        return self.logLik().criterion(k)
 
     def BIC(self) -> float:
-        return self.AIC(k=log(self.nobs()))
+        return self.logLik().criterion(None)
 
     def vcov(self, complete: bool = True) -> NamedMatrix:
         covariance, names = self.solution.covariance, np.array(self.design.column_names, dtype=object)
