@@ -140,7 +140,7 @@ from rglm.models.glm.checks.influence_table import influence_measures
 from rglm.models.glm.dose import dose_p
 from rglm.models.glm.glm import GLM, glm
 from rglm.models.glm.plots.binned import plot_binned_residuals, plot_calibration
-from rglm.models.lm.lm import LM, lm
+from rglm.models.lm import LM, lm
 from rglm.models.mixed.glmer import glmer, glmer_nb
 from rglm.models.mixed.lmer import lmer
 from rglm.models.mixed.model import MixedModel

@@ -7,7 +7,7 @@ import pandas as pd
 from rglm import *
 from rglm.contract.log_likelihood import LogLik
 from rglm.model.prediction import PredictionWithErrors
-from rglm.models.glm.glm_summary import GLMSummary
+from rglm.models.glm.summary import GLMSummary
 from rglm.printing.report import Report
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rglm.contract.fitted import Fitted, require
 from rglm.models.glm.fit import IRLSModel
-from rglm.models.lm.lm import LM
+from rglm.models.lm import LM
 from rglm.printing.labelled import NamedVector
 from rglm.printing.layout import justified, matrix_text
 from rglm.printing.numbers import round_half_even

@@ -15,7 +15,7 @@ from rglm.contract.fitted import Fitted, require
 from rglm.design.formula import Formula
 from rglm.inference.anova_table import AnovaTable, anova_table, row_numbers
 from rglm.inference.coefficients.covariance import ChosenCovariance
-from rglm.inference.coefficients.joint_tests import wald_statistic
+from rglm.inference.coefficients.wald import wald_statistic
 from rglm.inference.comparison import nesting, scopes
 from rglm.inference.comparison.conventions import (
     PENALISED,

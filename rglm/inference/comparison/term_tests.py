@@ -13,8 +13,8 @@ from rglm.contract.capabilities import HasLikelihood, HasParameters
 from rglm.contract.fitted import Fitted, require
 from rglm.inference.anova_table import AnovaTable, anova_table
 from rglm.inference.coefficients.covariance import ChosenCovariance
-from rglm.inference.coefficients.joint_tests import wald_statistic
 from rglm.inference.coefficients.sandwich import vcovHC
+from rglm.inference.coefficients.wald import wald_statistic
 from rglm.inference.comparison import scopes
 from rglm.inference.comparison.conventions import (
     PENALISED,

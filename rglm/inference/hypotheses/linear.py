@@ -17,8 +17,8 @@ from rglm.contract.fitted import Fitted, require
 from rglm.design.formula import Formula
 from rglm.inference.anova_table import AnovaTable, anova_table
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov
-from rglm.inference.coefficients.joint_tests import quadratic_form, wald_p_value
 from rglm.inference.coefficients.limits import positions_of
+from rglm.inference.coefficients.wald import quadratic_form, wald_p_value
 from rglm.inference.effects.estimability import separation_notes
 from rglm.inference.hypotheses.expressions import CoefficientExpressions
 from rglm.printing.labelled import NamedVector

@@ -12,8 +12,8 @@ import numpy as np
 from rglm.contract.capabilities import HasLikelihood, HasParameters, two_sided
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov
 from rglm.inference.coefficients.intervals import intervals, is_profiled
-from rglm.inference.coefficients.joint_tests import wald_p_value, wald_statistic
 from rglm.inference.coefficients.limits import wald_limits
+from rglm.inference.coefficients.wald import wald_p_value, wald_statistic
 from rglm.inference.reports.counts import RowCounts
 from rglm.inference.reports.ratios import NO_RATIO, part_title, ratio_name
 from rglm.inference.reports.term_rows import TermRow, TermRows

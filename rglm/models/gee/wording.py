@@ -6,7 +6,7 @@ import numpy as np
 
 from rglm.contract.fitted import Fitted
 from rglm.inference.anova_table import AnovaTable, anova_table
-from rglm.inference.coefficients.joint_tests import wald_statistic
+from rglm.inference.coefficients.wald import wald_statistic
 from rglm.inference.comparison import nesting, scopes
 from rglm.inference.comparison.conventions import Conventions, conventions, response_line
 from rglm.inference.comparison.deviance import AnovaOptions, anova_of_one, anova_of_several

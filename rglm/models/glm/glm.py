@@ -21,9 +21,9 @@ from rglm.model.prediction import PredictionWithErrors
 from rglm.model.text import missing_lines, with_notes
 from rglm.models.glm import prediction
 from rglm.models.glm.fitting import Settings
-from rglm.models.glm.glm_summary import GLMSummary
 from rglm.models.glm.methods import Regression
 from rglm.models.glm.scoring import confusion_of, roc_of
+from rglm.models.glm.summary import GLMSummary
 from rglm.printing.labelled import NamedVector
 from rglm.printing.numbers import format_number, signif
 from rglm.printing.options import digits_or

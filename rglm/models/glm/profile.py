@@ -7,8 +7,8 @@ from math import inf, isfinite, nan
 import numpy as np
 import scipy
 
+from rglm.inference.coefficients.intervals import Profile, profile_limits, root_of_rise
 from rglm.inference.coefficients.limits import cutoff_for
-from rglm.inference.coefficients.profile import Profile, profile_limits, root_of_rise
 from rglm.models.glm.comparison.submodels import can_start_warm, moved
 from rglm.models.glm.fit import IRLSModel
 from rglm.solver.verify.audit import NEAR

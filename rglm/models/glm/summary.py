@@ -1,22 +1,36 @@
-"""What the summaries of all regression models have in common."""
+"""The summaries of `glm`, `glm_nb` and `lm`."""
 
+import math
 from functools import cached_property
 from math import inf
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from rglm.contract.capabilities import two_sided
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov
+from rglm.inference.coefficients.wald import wald_statistic
 from rglm.model.summary import ModelSummary
+from rglm.model.text import missing_lines, with_notes
 from rglm.models.glm.fit import IRLSModel
 from rglm.printing.coefmat import Coefmat, coefmat
 from rglm.printing.frame_text import labels
 from rglm.printing.labelled import NamedMatrix, NamedVector
-from rglm.printing.layout import matrix_text, vector_text
+from rglm.printing.layout import justified, matrix_text, vector_text
 from rglm.printing.markup import Element, Grid, Verbatim, labelled_grid
-from rglm.printing.numbers import format_numbers, mark_nan, round_half_even
+from rglm.printing.numbers import (
+    format_number,
+    format_numbers,
+    format_pval,
+    mark_nan,
+    round_half_even,
+    signif,
+    zapsmall,
+)
 from rglm.printing.options import digits_or, settings
+from rglm.solver.families.builtin import NegativeBinomialFamily
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
@@ -158,3 +172,144 @@ class RegressionSummary(ModelSummary):
         if self._show_correlation:
             blocks += ["Correlation of Coefficients:", labelled_grid(*self._lower_triangle())]
         return [*blocks, *self.notes]
+
+
+class GLMSummary(RegressionSummary):
+    """What R's `summary.glm` returns and prints. A Firth fit's tests are of the penalised likelihood."""
+
+    def __init__(self, fit: IRLSModel, *shown: Any) -> None:
+        super().__init__(fit, *shown)
+        self.family, self.dispersion, self.iter = fit.family, self._scale, fit.solution.iterations
+        self.deviance, self.null_deviance, self.df_null = fit.deviance, fit.null_deviance, fit.df_null
+        self.aic = fit.AIC()
+        self._penalised_tests = fit.parameter_tests() if fit.is_penalised and self._given is None else None
+        self._has_theta = fit.has_theta
+        if fit.has_theta and isinstance(fit.family, NegativeBinomialFamily):
+            self.theta, self.SE_theta = fit.family.theta, fit.figures.theta_error
+            self.twologlik = 2 * fit.figures.log_likelihood
+
+    @cached_property
+    def cov_scaled(self) -> NamedMatrix:
+        """The covariance of the estimates."""
+        return self._square(
+            self._covariance.matrix * self.dispersion if self._given is None else np.array(self._given)
+        )
+
+    def _tests(self, ratios: Floats) -> dict[str, Floats]:
+        if self._penalised_tests is None:
+            return super()._tests(ratios)
+        return dict(zip(("Chisq", "Pr(>Chi)"), self._penalised_tests, strict=True))
+
+    def _residual_cells(self) -> list[str]:
+        assert self._residuals is not None
+        return format_numbers(zapsmall(self._residuals, self._digits + 1), self._digits, na="")
+
+    def _fit_lines(self) -> list[str]:
+        dispersion = format_number(self.dispersion, na="NaN")
+        null, residual = format_numbers(
+            [self.null_deviance, self.deviance], max(5, self._digits + 1), na="NaN"
+        )
+        df_null, df_residual = justified([str(self.df_null), str(self.df_residual)], "right")
+        return [
+            f"(Dispersion parameter for {self.family.family} family taken to be {dispersion})",
+            "",
+            f"    Null deviance: {null}  on {df_null}  degrees of freedom",
+            f"Residual deviance: {residual}  on {df_residual}  degrees of freedom",
+            *missing_lines(self._n_missing),
+            f"AIC: {format_number(self.aic, max(4, self._digits + 1))}",
+            "",
+            f"Number of Fisher Scoring iterations: {self.iter}",
+        ]
+
+    def _theta_lines(self) -> list[str]:
+        if not self._has_theta:
+            return []
+        places = max(0, 2 - math.floor(math.log10(self.SE_theta))) if 0 < self.SE_theta < math.inf else 3
+
+        def rounded(value: float, decimals: int) -> str:
+            return format_number(float(round_half_even(value, decimals)), nsmall=places, na="NaN")
+
+        return [
+            "",
+            f"              Theta:  {rounded(self.theta, places)} ",
+            f"          Std. Err.:  {rounded(self.SE_theta, places)} ",
+            "",
+            f" 2 x log-likelihood:  {rounded(self.twologlik, 3)} ",
+        ]
+
+    def text(self) -> str:
+        lines = ["", "Call:", self.call.text(), ""]
+        if self._residuals is not None:
+            lines += ["Deviance Residuals: ", self._residuals_text(gap=2), ""]
+        lines += [self._coefficients_text(), "", *self._fit_lines(), *self._correlation_lines(), ""]
+        return with_notes("\n".join([*lines, *self._theta_lines()]), self.notes)
+
+    def blocks(self) -> list[Element]:
+        title = None if self._residuals is None else "Deviance Residuals:"
+        return self._document(title, [*self._fit_lines(), *self._theta_lines()])
+
+
+class LMSummary(RegressionSummary):
+    """What R's `summary.lm` returns and prints. `explained` is the model's sum of squares."""
+
+    def __init__(self, fit: IRLSModel, explained: float, *shown: Any) -> None:
+        super().__init__(fit, None, *shown)
+        df_model, df_residual = fit.df_null - fit.df_residual, fit.df_residual
+        with np.errstate(all="ignore"):
+            share = float(np.divide(explained, explained + fit.deviance))
+            ratio = float(np.divide(explained, df_model * fit.dispersion))
+        if isinstance(self._given, np.ndarray) and df_model:
+            ratio = wald_statistic(fit, self._given, np.flatnonzero(fit.design.assign))[0] / df_model
+        elif self._given is not None:  # the test would need the whole of a large sandwich
+            ratio = math.nan
+        adjusted = 1 - (1 - share) * fit.df_null / df_residual if df_residual else math.nan
+        self.r_squared, self.adj_r_squared = (share, adjusted) if df_model else (0.0, 0.0)
+        self.sigma, self._fstatistic = fit.sigma(), (ratio, df_model, df_residual) if df_model else None
+        self._residuals_title = "Weighted Residuals:" if fit.totals.weights_vary else "Residuals:"
+
+    @property
+    def fstatistic(self) -> NamedVector | None:
+        """The F statistic and its degrees of freedom; None for a model without predictors."""
+        if self._fstatistic is None:
+            return None
+        return NamedVector(np.array(self._fstatistic, dtype=float), index=["value", "numdf", "dendf"])
+
+    def _residual_cells(self) -> list[str]:
+        assert self._residuals is not None
+        shown = zapsmall(self._residuals, self._digits + 1) if self.df_residual > 5 else self._residuals
+        return format_numbers(shown, self._digits)
+
+    def _residual_lines(self) -> list[str]:
+        if self.df_residual == 0:
+            remark = f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"
+            return [self._residuals_title, remark, ""]
+        return [] if self._residuals is None else [self._residuals_title, self._residuals_text(gap=1), ""]
+
+    def _figure(self, value: float) -> str:
+        """R's `formatC` with `digits` alone: C's %g, one wider than the digits."""
+        digits = self._digits
+        text = f"{value:.{digits}g}" if math.isfinite(value) else format_number(value, na="NaN")
+        return text.rjust(digits + 1)
+
+    def _fit_lines(self) -> list[str]:
+        sigma = format_number(float(signif(self.sigma, self._digits)), na="NaN")
+        lines = [f"Residual standard error: {sigma} on {self.df_residual} degrees of freedom"]
+        lines += missing_lines(self._n_missing)
+        if self._fstatistic is not None:
+            value, above, below = self._fstatistic
+            p_value = format_pval(scipy.special.fdtrc(above, below, max(value, 0)), self._digits)[0]
+            lines += [
+                f"Multiple R-squared:  {self._figure(self.r_squared)},"
+                f"\tAdjusted R-squared:  {self._figure(self.adj_r_squared)} ",
+                f"F-statistic: {self._figure(value)} on {format_number(above)} and {format_number(below)} DF,"
+                f"  p-value: {p_value}",
+            ]
+        return lines
+
+    def text(self) -> str:
+        lines = ["", "Call:", self.call.text(), "", *self._residual_lines(), self._coefficients_text(), ""]
+        return with_notes("\n".join([*lines, *self._fit_lines(), *self._correlation_lines(), ""]), self.notes)
+
+    def blocks(self) -> list[Element]:
+        shown = self._residuals is not None and self.df_residual > 0
+        return self._document(self._residuals_title if shown else None, self._fit_lines())

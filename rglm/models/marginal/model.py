@@ -18,11 +18,11 @@ from rglm.inference.effects.response import ResponseWords, describe_response, ob
 from rglm.model.model import Model, Settings
 from rglm.model.observations import LocalObservations, refuse_partitions
 from rglm.model.prediction import BlockFunction, Estimability, PredictionWithErrors, Predictor, Recipe
-from rglm.models.glm.effects import family_words
 from rglm.models.glm.linked_mean import LinkedMean
 from rglm.models.glm.prediction import as_means, means_on
 from rglm.models.glm.response import family_coding
 from rglm.models.glm.saved_family import SavedFamily
+from rglm.models.glm.wording import family_words
 from rglm.models.marginal.estimate import MarginalEstimate
 from rglm.printing.markup import Element
 from rglm.printing.row_matrix import RowVector

@@ -10,9 +10,8 @@ from math import inf, nan
 import numpy as np
 import scipy
 
-from rglm.inference.coefficients.intervals import interval_table
+from rglm.inference.coefficients.intervals import interval_table, profile_limits
 from rglm.inference.coefficients.limits import cutoff_for, percent_labels, positions_of, wald_limits
-from rglm.inference.coefficients.profile import profile_limits
 from rglm.models.mixed.model import MixedModel
 from rglm.models.mixed.results import correlations
 from rglm.printing.labelled import NamedMatrix

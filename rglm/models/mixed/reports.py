@@ -13,9 +13,9 @@ from rglm.inference.coefficients.limits import as_names, wald_limits
 from rglm.inference.effects.response import ResponseWords, describe_response, observed_response
 from rglm.inference.means.modes import Mode, family_mode, modes_of
 from rglm.inference.reports.findings import labels_for, name_of_tests, unshown_parts, usual_method
-from rglm.inference.reports.model_cells import other_estimates
+from rglm.inference.reports.side_by_side import other_estimates
 from rglm.inference.reports.tidiers import TidyFrame, fit_measures, tidy_model
-from rglm.models.glm.effects import family_words
+from rglm.models.glm.wording import family_words
 from rglm.models.mixed.groups import INTERCEPT
 from rglm.models.mixed.intervals import spread_limits, spreads_of
 from rglm.models.mixed.model import MixedModel

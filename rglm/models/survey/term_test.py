@@ -10,7 +10,7 @@ import numpy as np
 from rglm.contract.capabilities import HasParameters
 from rglm.contract.fitted import Fitted, require
 from rglm.design.formula import Formula
-from rglm.inference.coefficients.joint_tests import wald_p_value, wald_statistic
+from rglm.inference.coefficients.wald import wald_p_value, wald_statistic
 from rglm.inference.comparison import scopes
 from rglm.model.model import Model
 from rglm.printing.numbers import format_number, format_pval

@@ -1,8 +1,9 @@
-"""`anova` of GLMs and linear models: analyses of deviance and of variance."""
+"""`anova` and car's `Anova` of GLMs and linear models: analyses of deviance and of variance."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from math import inf, nan
 from typing import NamedTuple
@@ -26,17 +27,26 @@ from rglm.inference.comparison.deviance import (
     sequential_table,
 )
 from rglm.inference.comparison.significance import changes, chi_squared_tail, f_statistics, f_tail, ratio
-from rglm.models.glm.comparison.nesting import score_between, under_one_penalty
-from rglm.models.glm.comparison.submodels import columns_of, score_statistic, submodel, warn_if_perfect
+from rglm.inference.comparison.term_tests import TermTests, term_table
+from rglm.models.glm.comparison.submodels import (
+    columns_of,
+    score_between,
+    score_statistic,
+    submodel,
+    under_one_penalty,
+    warn_if_perfect,
+)
 from rglm.models.glm.fit import IRLSModel
 from rglm.printing.labelled import RFrame
 from rglm.printing.numbers import NAN
 from rglm.solver.families.builtin import NegativeBinomialFamily
 from rglm.solver.families.tweedie import link_label
 from rglm.solver.irls.solution import Solution
-from rglm.support.arrays import Floats
-from rglm.support.conditions import warn
+from rglm.support.arrays import Floats, Ints
+from rglm.support.conditions import RglmError, warn
 from rglm.support.progress import progress
+
+_ERRORS = {"pearson": "Pearson residuals", "dispersion": "estimated dispersion", "deviance": "deviance"}
 
 
 class _Test(NamedTuple):
@@ -163,3 +173,56 @@ def _of_several(first: IRLSModel, others: Sequence[IRLSModel], options: AnovaOpt
     fits = [first, *others]
     nesting.require_same_family(fits)
     return _between(fits, _test_for(min(fits, key=lambda fit: fit.df_residual), options))
+
+
+def _error_sum(fit: IRLSModel, estimate: str) -> float:
+    if estimate == "deviance":
+        return fit.deviance
+    if estimate == "dispersion":
+        return fit.dispersion * fit.df_residual
+    residuals = fit.row_values.pearson_residuals
+    return float(fit.observations.rows.reduce(lambda block: np.square(residuals(block)).sum()))
+
+
+def _without(fit: IRLSModel, columns: Ints) -> tuple[float, float]:
+    solution = submodel(fit, np.delete(np.arange(len(fit.design.assign)), columns))
+    return solution.objective, fit.rank - solution.rank
+
+
+def _linear_table(fit: IRLSModel, tests: TermTests) -> AnovaTable:
+    if tests.vcov is not None:
+        return tests.by_wald(as_f=True)
+    labels, sums, df = tests.differences(partial(_without, fit), with_intercept=True)
+    columns = tests.f_columns(sums, df, fit.deviance, "F value")
+    return anova_table(columns, [*labels, "Residuals"], tests.heading("Anova"))
+
+
+def _f_table(fit: IRLSModel, tests: TermTests) -> AnovaTable:
+    labels, falls, df = tests.differences(partial(_without, fit), with_intercept=False)
+    error, name = tests.error_estimate, "F value"
+    if error == "dispersion" and fit.family.family in ("binomial", "poisson"):
+        warn("For F tests the dispersion is estimated from the Pearson residuals, and not taken as 1.")
+        error = "pearson"
+    if tests.type == "III":
+        falls, name = np.where(df == 0, 0, falls), "F values"
+    heading = [*tests.heading(), f"Error estimate based on {_ERRORS[error]} \n"]
+    columns = tests.f_columns(falls, df, _error_sum(fit, error), name)
+    return anova_table(columns, [*labels, "Residuals"], heading)
+
+
+@term_table.register
+def _table(fit: IRLSModel, tests: TermTests) -> AnovaTable:
+    if not fit.design.terms.labels:
+        if not (fit.is_least_squares and fit.rank):
+            raise RglmError("The model has no terms to test.")
+        warn("The model has only an intercept, which is tested instead.")
+        tests = tests._replace(type="III")
+    if fit.is_least_squares:
+        return _linear_table(fit, tests)
+    if tests.test == "Wald":
+        return tests.by_wald(as_f=False)
+    if tests.test == "Chisq" or tests.vcov is not None:
+        raise RglmError('For a glm, test_statistic is "LR", "Wald" or "F", and only "Wald" takes a vcov.')
+    if tests.test == "F":
+        return _f_table(fit, tests)
+    return tests.by_likelihood(partial(_without, fit), fit.dispersion)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from math import isclose
 
 import numpy as np
 
+from rglm.inference.comparison import nesting
 from rglm.inference.comparison.scopes import Term
 from rglm.models.glm.fit import IRLSModel
 from rglm.solver.families.family import Family
@@ -18,7 +20,7 @@ from rglm.solver.rows.block import Block
 from rglm.solver.rows.levels import LevelBasis, fitting_basis
 from rglm.solver.rows.reduce import Rows
 from rglm.support.arrays import Floats, Ints
-from rglm.support.conditions import warn
+from rglm.support.conditions import RglmError, warn
 
 _MOST_MOVED = 300  # past this, finding a warm start costs more than a fit with an eliminated factor
 
@@ -98,3 +100,40 @@ def _explained_with_levels(
     raw, weight = rows.reduce(sums)
     score, factor = basis.gradient(raw), factor_of(rows, basis, lambda block: weigh(block)[0])
     return float(score @ factor.solve(score) - basis.has_intercept * raw[0] ** 2 / weight)
+
+
+def _refit_within(host: IRLSModel, small: IRLSModel, test: str, way_out: str) -> Solution:
+    """The smaller model as some of the host's columns, which shows that it is nested."""
+    names, wanted = host.design.column_names, set(small.design.column_names)
+    if wanted <= set(names) and small.family.link == host.family.link:
+        solution = submodel(host, np.flatnonzero([name in wanted for name in names]), as_r=True)
+        # Firth's estimates move with the penalty, so only a fit under its own penalty can be compared.
+        again = host.with_formula(small.formula).deviance if host.is_penalised else solution.deviance
+        if isclose(again, small.deviance, rel_tol=1e-6, abs_tol=1e-6):
+            return solution
+    raise RglmError(
+        f"{test} needs nested models, but {small.formula} is not within {host.formula}. {way_out}"
+    )
+
+
+def score_between(small: IRLSModel, large: IRLSModel) -> float:
+    """Rao's statistic, which is negative if the larger model comes first."""
+    if small.rank > large.rank:
+        return -score_between(large, small)
+    host = large
+    if nesting.offset_gap(small, large):
+        host = nesting.with_terms_of(small, large)
+    elif not set(small.design.column_names) <= set(large.design.column_names):
+        host = nesting.with_terms_of(large, small)
+    smaller = _refit_within(host, small, "Rao's test", 'Use test="LRT".')
+    return score_statistic(host, host.family, smaller, host.solution)
+
+
+def under_one_penalty(fits: Sequence[IRLSModel]) -> list[Solution]:
+    """Firth fits as refits of the largest, since each has a penalty of its own."""
+    if not all(fit.is_penalised for fit in fits):
+        raise RglmError(
+            'A Firth fit does not compare with an ordinary one. Give all the models method="firth".'
+        )
+    host, way_out = max(fits, key=lambda fit: fit.rank), "Give the largest model every term of the others."
+    return [_refit_within(host, fit, "The penalised likelihood-ratio test", way_out) for fit in fits]

@@ -18,7 +18,7 @@ from rglm.models.glm import prediction
 from rglm.models.glm.fitting import Settings
 from rglm.models.glm.methods import Regression
 from rglm.models.glm.saved import IRLSState
-from rglm.models.lm.summary import LMSummary
+from rglm.models.glm.summary import LMSummary
 from rglm.solver.families.builtin import gaussian
 from rglm.storage.design import require
 from rglm.support.arguments import Names
