@@ -175,10 +175,10 @@ from rglm.solver.families.builtin import (
     quasi,
     quasibinomial,
     quasipoisson,
+    tweedie,
 )
 from rglm.solver.families.family import Family
 from rglm.solver.families.links import Link, make_link, power
-from rglm.solver.families.tweedie import tweedie
 from rglm.solver.irls.control import glm_control
 from rglm.support.boundary import check_functions as _check_functions
 from rglm.support.conditions import RglmError, RglmWarning

@@ -10,9 +10,8 @@ import numpy as np
 from rglm.base.vectors import as_numbers
 from rglm.design.formula import as_formula
 from rglm.printing.numbers import as_character
-from rglm.solver.families.builtin import FAMILIES, NegativeBinomialFamily
+from rglm.solver.families.builtin import FAMILIES, NegativeBinomialFamily, TweedieFamily
 from rglm.solver.families.family import Family
-from rglm.solver.families.tweedie import TweedieFamily
 from rglm.solver.irls.control import Control, glm_control
 from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats

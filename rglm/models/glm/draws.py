@@ -18,9 +18,8 @@ from rglm.model.model import local_observations
 from rglm.model.observations import LocalObservations
 from rglm.models.glm.fit import IRLSModel
 from rglm.models.glm.response import class_labels
-from rglm.solver.families.builtin import NegativeBinomialFamily
+from rglm.solver.families.builtin import NegativeBinomialFamily, TweedieFamily
 from rglm.solver.families.family import Family
-from rglm.solver.families.tweedie import TweedieFamily
 from rglm.solver.rows.block import Outcome
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError

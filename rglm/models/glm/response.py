@@ -9,8 +9,8 @@ import numpy as np
 
 from rglm.design.design import Response
 from rglm.model.response import ResponseCoding
+from rglm.solver.families.builtin import TweedieFamily
 from rglm.solver.families.family import Family
-from rglm.solver.families.tweedie import TweedieFamily
 from rglm.solver.irls.totals import Totals
 from rglm.solver.rows.block import Block, Outcome
 from rglm.solver.rows.reduce import Rows

@@ -29,9 +29,8 @@ from rglm.model.model import local_observations
 from rglm.models.glm.comparison.submodels import under_one_penalty
 from rglm.models.glm.fit import IRLSModel
 from rglm.models.glm.prediction import as_means
-from rglm.solver.families.builtin import NegativeBinomialFamily
+from rglm.solver.families.builtin import NegativeBinomialFamily, TweedieFamily
 from rglm.solver.families.family import Family
-from rglm.solver.families.tweedie import TweedieFamily
 from rglm.solver.irls.totals import has_free_scale
 from rglm.support.arrays import Floats, Ints
 

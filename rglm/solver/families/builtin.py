@@ -1,10 +1,10 @@
-"""R's families."""
+"""R's families, and those of MASS and statmod."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from math import inf, log, pi
+from math import inf, isfinite, log, pi
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ import scipy
 
 from rglm.solver.families import variances
 from rglm.solver.families.family import Family
-from rglm.solver.families.links import Link
+from rglm.solver.families.links import Link, power_link
 from rglm.support.arguments import did_you_mean
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
@@ -27,6 +27,7 @@ __all__ = [
     "quasi",
     "quasibinomial",
     "quasipoisson",
+    "tweedie",
 ]
 
 FamilyLike: TypeAlias = Family | Callable[[], Family] | str
@@ -187,7 +188,7 @@ def quasi(link: str | Link = "identity", variance: str = "constant") -> Family:
 
 
 class NegativeBinomialFamily(Family):
-    """The one family with a parameter of its own."""
+    """It keeps its `theta`, which `glm_nb` estimates."""
 
     def __init__(self, theta: float, link: str | Link, dispersion: float | None) -> None:
         super().__init__(
@@ -214,6 +215,37 @@ def negative_binomial(theta: float, link: str | Link = "log") -> Family:
     return NegativeBinomialFamily(float(theta), link, None)
 
 
+class TweedieFamily(Family):
+    def __init__(self, var_power: float, link_power: float) -> None:
+        variance = variances.tweedie_variance(var_power)
+        super().__init__("Tweedie", power_link(link_power), variance, mustart=partial(_replace_zeros, 0.1))
+        self.var_power, self.link_power = var_power, link_power
+
+    def __repr__(self) -> str:
+        return f"\nFamily: Tweedie \nLink function: {link_label(self)} \n"
+
+
+def link_label(family: Family) -> str:
+    """The link as R prints it: statmod writes even the log as a power."""
+    return f"mu^{family.link_power:.15g}" if isinstance(family, TweedieFamily) else family.link
+
+
+def tweedie(var_power: float = 0, link_power: float | None = None) -> Family:
+    """The family with variance `mu ** var_power`, as statmod's `tweedie`.
+
+    A power between 1 and 2 suits amounts with exact zeros, such as claims or rainfall. The link is
+    `mu ** link_power`, where 0 is the log; by default the power is `1 - var_power`. There is no AIC.
+
+    >>> from rglm import *
+    >>> coef(glm("count ~ spray == 'C'", data("InsectSprays"), tweedie(1.5, 0))).round(3).tolist()
+    [2.396, -1.662]
+    """
+    link_power = 1 - var_power if link_power is None else link_power
+    if not (isfinite(var_power) and isfinite(link_power)):
+        raise RglmError(f"var_power and link_power must be finite, not {var_power!r} and {link_power!r}.")
+    return TweedieFamily(float(var_power), float(link_power))
+
+
 FAMILIES: dict[str, Callable[..., Family]] = {
     "binomial": binomial,
     "quasibinomial": quasibinomial,
@@ -224,6 +256,8 @@ FAMILIES: dict[str, Callable[..., Family]] = {
     "inverse.gaussian": inverse_gaussian,
     "inverse_gaussian": inverse_gaussian,
     "quasi": quasi,
+    "tweedie": tweedie,
+    "Tweedie": tweedie,
 }
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rglm.solver.families.closed_forms import x_log_ratio
 from rglm.solver.families.family import Family
 from rglm.solver.families.links import Curve
+from rglm.solver.families.variances import x_log_ratio
 from rglm.solver.rows.block import Block, Outcome
 from rglm.support.arrays import Floats, extremes
 

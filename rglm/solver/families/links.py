@@ -275,6 +275,13 @@ def power(lambda_: float = 1) -> Link:
     return _power_link(f"mu^{round(lambda_, 3):g}", lambda_, (nan, inf))
 
 
+def power_link(exponent: float) -> Link:
+    """The link `mu ** exponent` for any exponent, under R's name if it has one."""
+    if name := {0: "log", 1: "identity", 0.5: "sqrt", -1: "inverse", -2: "1/mu^2"}.get(exponent):
+        return LINKS[name]
+    return _power_link(f"mu^{exponent:.15g}", exponent, (nan, inf if exponent > 0 else 0))
+
+
 def exponent_of(link: Link) -> float | None:
     """The exponent of a power link; None for any other."""
     is_power = isinstance(link.linkfun, partial) and link.linkfun.func is _raised

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rglm.solver.families.builtin import NegativeBinomialFamily
+from rglm.solver.families.builtin import NegativeBinomialFamily, TweedieFamily
 from rglm.solver.families.family import Family
-from rglm.solver.families.tweedie import TweedieFamily
 from rglm.solver.irls.control import Control
 from rglm.solver.irls.solve import solve
 from rglm.solver.rows.basis import Basis

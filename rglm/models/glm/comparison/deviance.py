@@ -39,8 +39,7 @@ from rglm.models.glm.comparison.submodels import (
 from rglm.models.glm.fit import IRLSModel
 from rglm.printing.labelled import RFrame
 from rglm.printing.numbers import NAN
-from rglm.solver.families.builtin import NegativeBinomialFamily
-from rglm.solver.families.tweedie import link_label
+from rglm.solver.families.builtin import NegativeBinomialFamily, link_label
 from rglm.solver.irls.solution import Solution
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
