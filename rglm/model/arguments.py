@@ -1,15 +1,20 @@
-"""The arguments of a call that fits a model: sorting them out, and their text for the echoed call."""
+"""The arguments of a call that fits a model: sorting them out, and echoing them as R would."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from inspect import isfunction, unwrap
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rglm.base import datasets
 from rglm.base.vectors import as_numbers
-from rglm.design.formula import as_formula
+from rglm.design.formula import Formula, as_formula
 from rglm.printing.numbers import as_character
+from rglm.rlang import nodes
+from rglm.rlang.deparse import deparse, deparse_lines
+from rglm.rlang.syntax import parse_expression
 from rglm.solver.families.builtin import FAMILIES, NegativeBinomialFamily, TweedieFamily
 from rglm.solver.families.family import Family
 from rglm.solver.irls.control import Control, glm_control
@@ -35,6 +40,7 @@ _R_ORDER = (
 
 _CHOICES = ("method", "dist", "zero_dist", "link", "corstr")
 """Their strings are words. Any other argument's string is an R expression."""
+_CUTOFF = 60
 CallArguments = tuple[tuple[str, str], ...]
 
 
@@ -64,6 +70,27 @@ def as_start(start: Any, names: tuple[str, ...]) -> Floats | None:
             f"start needs {len(names)} finite values, for {', '.join(names[:20])}; it has {len(values)}."
         )
     return values
+
+
+def _is_family(value: object) -> bool:
+    # A user who has not assigned `data` passes rglm's function of that name.
+    return isinstance(value, str | Family) or (
+        callable(value) and not (isfunction(value) and unwrap(value) is datasets.data)
+    )
+
+
+def data_and_family_of(function: str, unnamed: Sequence[Any], data: Any, family: Any) -> tuple[Any, Any]:
+    """They follow a formula in either order."""
+    given = {"data": data, "family": family}
+    for value in unnamed:
+        name = "family" if _is_family(value) else "data"
+        if given[name] is not None:
+            raise RglmError(
+                f"{function}() was given its {name} twice. After the formula come the data and the family; "
+                "name every other argument, as in weights=."
+            )
+        given[name] = value
+    return given["data"], given["family"]
 
 
 def _family_text(family: Any) -> str:
@@ -111,3 +138,35 @@ def echo(arguments: Mapping[str, Any], earlier: CallArguments = ()) -> CallArgum
         elif texts:
             texts.pop(name.replace("_", "."), None)
     return tuple((name, texts[name]) for name in dict.fromkeys([*_R_ORDER, *texts]) if name in texts)
+
+
+def _expression(text: str) -> nodes.Node:
+    try:
+        return parse_expression(text)
+    except RglmError:
+        # A Python name, such as a family's `<lambda>`, need not be valid R.
+        return nodes.Literal(None, text)
+
+
+def argument_text(text: str) -> str:
+    """An argument as R spaces it."""
+    return deparse(_expression(text))
+
+
+class ModelCall(NamedTuple):
+    """A function's name, its formula, and its other arguments as R's names with their values in text."""
+
+    function: str
+    formula: Formula
+    arguments: CallArguments = ()
+
+    def text(self) -> str:
+        """R's `deparse`: a line ends at the first operator or comma that lies past the cutoff."""
+        left, right = self.formula.left, self.formula.right
+        formula = _expression(str(self.formula)) if left is None else nodes.Chain(("~",), (left, right))
+        arguments = [nodes.Argument(name, _expression(value)) for name, value in self.arguments]
+        call = nodes.Call(self.function, (nodes.Argument("formula", formula), *arguments))
+        return "\n".join(deparse_lines(call, _CUTOFF))
+
+    def __repr__(self) -> str:
+        return self.text()

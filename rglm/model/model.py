@@ -15,8 +15,7 @@ from rglm.design.design import Design
 from rglm.design.formula import Formula, as_formula
 from rglm.design.specification import Specification, specify
 from rglm.design.terms import Terms
-from rglm.model.arguments import DESIGN_ARGUMENTS, CallArguments, as_start, echo
-from rglm.model.call import ModelCall
+from rglm.model.arguments import DESIGN_ARGUMENTS, CallArguments, ModelCall, as_start, echo
 from rglm.model.methods import Methods
 from rglm.model.observations import AnyObservations, LocalObservations, observe
 from rglm.model.parts import width_of

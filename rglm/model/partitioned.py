@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from functools import cached_property, partial
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial, reduce
+from typing import Any, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,17 +15,76 @@ from rglm.design.dask.passes import reduce_partitions
 from rglm.design.formula import Formula
 from rglm.design.frame import ModelFrame
 from rglm.design.specification import Specification
-from rglm.model.partitioned_rows import PartitionedRows
 from rglm.model.parts import numbers_of, part_columns
 from rglm.model.response import ResponseCoding
 from rglm.solver.rows.block import Block, Outcome
-from rglm.solver.rows.layout import Layout
+from rglm.solver.rows.layout import Layout, find_centres
 from rglm.solver.rows.quantiles import quantiles
-from rglm.solver.rows.reduce import each_block
+from rglm.solver.rows.reduce import add, each_block
 from rglm.support.arguments import import_extra
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 from rglm.support.model_matrix import ModelMatrix
+from rglm.support.progress import progress
+
+Result = TypeVar("Result")
+Numbers: TypeAlias = Callable[[pd.DataFrame], tuple[ModelMatrix, Outcome]]
+
+
+def _reduced(
+    data: Any,
+    numbers: Numbers,
+    function: Callable[[ModelMatrix, Outcome], Result],
+    combine: Callable[[Result, Result], Result],
+) -> list[Result]:
+    """One result for all the partitions that have rows, or none if none has."""
+
+    def of_part(part: pd.DataFrame) -> list[Result]:
+        matrix, outcome = numbers(part)
+        return [function(matrix, outcome)] if matrix.n_rows else []
+
+    def merge(one: list[Result], other: list[Result]) -> list[Result]:
+        return [combine(one[0], other[0])] if one and other else one + other
+
+    return reduce_partitions(data, of_part, merge)
+
+
+class PartitionedRows:
+    """The solver's rows. Each pass reads them afresh: `numbers` gives a partition's matrix and outcome."""
+
+    def __init__(self, data: Any, numbers: Numbers, n_rows: int, centres: Floats | None = None) -> None:
+        self.data, self.numbers, self.n_rows = data, numbers, n_rows
+        self._tick: Callable[[], None] | None = None
+
+        def layout_of(matrix: ModelMatrix, outcome: Outcome) -> Layout:
+            return Layout(matrix, find_centres(matrix) if centres is None else centres, n_rows)
+
+        for partitions in (data.partitions[:1], data):
+            if found := _reduced(partitions, numbers, layout_of, lambda first, _: first):
+                self.layout = found[0]
+                return
+        raise RglmError("The Dask frame has no complete rows.")
+
+    def reduce(
+        self, function: Callable[[Block], Result], combine: Callable[[Result, Result], Result] = add
+    ) -> Result:
+        layout = self.layout  # so that the workers are not sent `self`, with its frame
+
+        def of_blocks(matrix: ModelMatrix, outcome: Outcome) -> Result:
+            return reduce(combine, each_block(matrix, outcome, layout, function, threads=False))
+
+        (result,) = _reduced(self.data, self.numbers, of_blocks, combine)
+        if self._tick is not None:
+            self._tick()
+        return result
+
+    @contextmanager
+    def showing_progress(self) -> Iterator[None]:
+        with progress("Passes over the data") as self._tick:
+            try:
+                yield
+            finally:
+                self._tick = None
 
 
 class _Partitions(NamedTuple):
@@ -41,7 +100,7 @@ class _Partitions(NamedTuple):
         self,
         layout: Layout,
         function: Callable[[Block], Floats],
-        columns: list[str] | None,
+        columns: Sequence[str] | None,
         pad: bool,
         part: pd.DataFrame,
     ) -> Any:
@@ -92,12 +151,12 @@ class PartitionedObservations:
         return self.rows.showing_progress()
 
     def series(self, function: Callable[[Block], Floats], *, pad: bool = True) -> Any:
-        return lazily(
-            self.rows.data, partial(self._partitions.values, self.rows.layout, function, None, pad), None
-        )
+        return self.frame(function, None, pad=pad)
 
-    def frame(self, function: Callable[[Block], Floats], columns: Sequence[str], *, pad: bool = True) -> Any:
-        of_part = partial(self._partitions.values, self.rows.layout, function, list(columns), pad)
+    def frame(
+        self, function: Callable[[Block], Floats], columns: Sequence[str] | None, *, pad: bool = True
+    ) -> Any:
+        of_part = partial(self._partitions.values, self.rows.layout, function, columns, pad)
         return lazily(self.rows.data, of_part, columns)
 
     @cached_property

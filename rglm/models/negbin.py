@@ -7,8 +7,7 @@ from math import inf
 from typing import Any, Self
 
 from rglm.design.formula import Formula
-from rglm.model.arguments import CallArguments, as_control
-from rglm.model.call import ModelCall
+from rglm.model.arguments import CallArguments, ModelCall, as_control
 from rglm.model.observations import AnyObservations
 from rglm.models.glm.fitting import Settings, checked_totals, figures_of
 from rglm.models.glm.glm import GLM

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rglm.base.vectors import as_floats, as_series
 from rglm.classify.labels import position_of
-from rglm.model.call import ModelCall
+from rglm.model.arguments import ModelCall
 from rglm.model.prediction import PredictionList
 from rglm.models.classifiers.classifier import Classifier
 from rglm.printing.frame_text import frame_grid

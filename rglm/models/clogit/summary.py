@@ -11,7 +11,7 @@ from rglm.contract.capabilities import HasParameters, two_sided
 from rglm.inference.coefficients.covariance import errors_of
 from rglm.inference.coefficients.limits import wald_limits
 from rglm.inference.coefficients.wald import wald_statistic
-from rglm.model.call import ModelCall
+from rglm.model.arguments import ModelCall
 from rglm.model.summary import ModelSummary
 from rglm.model.text import missing_lines, with_notes
 from rglm.models.clogit.saved import SetFigures

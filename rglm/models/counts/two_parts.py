@@ -19,11 +19,10 @@ from rglm.model.maximum_likelihood import Equation, MaximumLikelihood, Structure
 from rglm.model.observations import AnyObservations, observe
 from rglm.model.prediction import BlockFunction, without_rows
 from rglm.models.counts.densities import Dist, bounded_exp
-from rglm.models.counts.faults import limits_reached
+from rglm.models.counts.faults import COUNTS, Tally, limits_reached
 from rglm.models.counts.likelihoods import CountSettings, ZeroDist, ZeroLink
 from rglm.models.counts.settings import changed, count_and_zero, counts_at, flat_start
 from rglm.models.counts.summary import TwoPartSummary, two_part_text
-from rglm.models.counts.tally import COUNTS, Tally
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.markup import Element
 from rglm.solver.newton.maximise import Estimate, highest, maximise

@@ -10,8 +10,7 @@ import pandas as pd
 
 from rglm.design.formula import Formula, as_formula
 from rglm.design.specification import Specification
-from rglm.model.arguments import CallArguments
-from rglm.model.family_argument import data_and_family_of
+from rglm.model.arguments import CallArguments, data_and_family_of
 from rglm.model.observations import AnyObservations, LocalObservations
 from rglm.models.gee.correlation import Autoregressive, Exchangeable, Unsolved, Unstructured
 from rglm.models.gee.equations import Correlation, EstimatingEquations

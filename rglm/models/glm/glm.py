@@ -15,8 +15,7 @@ from rglm.classify.curve import ROC
 from rglm.design.formula import Formula, as_formula
 from rglm.inference.coefficients.covariance import Vcov
 from rglm.inference.reports.tidiers import fit_measures
-from rglm.model.arguments import as_control
-from rglm.model.family_argument import data_and_family_of
+from rglm.model.arguments import as_control, data_and_family_of
 from rglm.model.prediction import PredictionWithErrors
 from rglm.model.text import missing_lines, with_notes
 from rglm.models.glm import prediction

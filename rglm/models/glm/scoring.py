@@ -13,7 +13,7 @@ import pandas as pd
 from rglm.classify import confusion, roc
 from rglm.classify.curve import ROC
 from rglm.design.design import Design
-from rglm.model.partitioned_rows import PartitionedRows
+from rglm.model.partitioned import PartitionedRows
 from rglm.models.glm.fit import IRLSModel
 from rglm.models.glm.prediction import mean_recipe
 from rglm.models.glm.response import outcome_of

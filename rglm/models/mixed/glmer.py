@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rglm.design.formula import Formula, as_formula
-from rglm.model.family_argument import data_and_family_of
+from rglm.model.arguments import data_and_family_of
 from rglm.models.mixed.fitting import MixedSettings
 from rglm.models.mixed.model import MixedModel
 from rglm.solver.families.builtin import FamilyLike, NegativeBinomialFamily, as_family

@@ -6,7 +6,7 @@ import numpy as np
 
 from rglm.design.claims import pull_bars
 from rglm.design.formula import Formula
-from rglm.model.call import argument_text
+from rglm.model.arguments import argument_text
 from rglm.model.summary import ModelSummary
 from rglm.model.text import with_notes
 from rglm.models.mixed import prediction

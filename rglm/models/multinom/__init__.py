@@ -1,3 +1,3 @@
 """Multinomial logistic regression."""
 
-from rglm.models.multinom import means, wording  # noqa: F401  (they register nnet's ways)
+from rglm.models.multinom import wording  # noqa: F401  (it registers nnet's ways)

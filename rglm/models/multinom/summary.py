@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias
 import pandas as pd
 
 from rglm.base.data_frames import frame_of
-from rglm.model.call import ModelCall
+from rglm.model.arguments import ModelCall
 from rglm.model.summary import ModelSummary
 from rglm.model.text import correlation_text, with_notes
 from rglm.printing.frame_text import frame_grid, matrix_frame_text, series_text

@@ -1,4 +1,4 @@
-"""Where nnet and broom word a multinomial model's tables in their own way."""
+"""Where nnet, broom and emmeans word a multinomial model's tables in their own way."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,6 +7,8 @@ import numpy as np
 from rglm.inference.comparison.conventions import Conventions, conventions
 from rglm.inference.comparison.scopes import Term
 from rglm.inference.comparison.single_terms import Criterion, criterion_for
+from rglm.inference.means.modes import Mode, class_probabilities, modes_of
+from rglm.inference.means.scales import scale_named
 from rglm.inference.reports.tidiers import fit_measures, parameter_labels
 from rglm.models.multinom.multinom import Multinom
 from rglm.printing.labelled import RFrame
@@ -50,3 +52,17 @@ def _labels(model: Multinom) -> dict[str, Sequence[str]]:
 @fit_measures.register
 def _measures(model: Multinom) -> dict[str, float]:
     return {"edf": model.edf, "deviance": model.deviance, "AIC": model.AIC, "nobs": model.n_rows}
+
+
+def _centred(eta: Floats, values: Floats) -> Floats:
+    """The log of each class's probability, less the mean of those logs."""
+    every = np.column_stack([np.zeros(len(eta)), eta])
+    return np.asarray(every - every.mean(axis=1, keepdims=True))
+
+
+@modes_of.register
+def _modes(model: Multinom) -> Mapping[str, Mode]:
+    """As in emmeans, the degrees of freedom are the number of coefficients."""
+    chances = class_probabilities(model)._replace(df=model.edf)
+    latent = chances._replace(value=_centred, is_linear=True, name="emmean", scale=scale_named("clr"))
+    return {"prob": chances, "latent": latent._replace(response_name="e^y")}

@@ -13,7 +13,7 @@ import scipy
 from rglm.base.columns import as_doubles, kind_of, plain_column
 from rglm.design.design import Response
 from rglm.design.formula import Formula
-from rglm.model.family_argument import data_and_family_of
+from rglm.model.arguments import data_and_family_of
 from rglm.model.observations import AnyObservations, LocalObservations
 from rglm.models.penalised.losses import FamilyName, ScaledRows
 from rglm.models.penalised.path import Path, Plan

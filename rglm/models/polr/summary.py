@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rglm.inference.coefficients.covariance import errors_of
-from rglm.model.call import ModelCall
+from rglm.model.arguments import ModelCall
 from rglm.model.maximum_likelihood import MaximumLikelihood
 from rglm.model.summary import ModelSummary
 from rglm.model.text import correlation_text, missing_lines, with_notes

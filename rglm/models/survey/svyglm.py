@@ -16,9 +16,7 @@ from rglm.inference.comparison.conventions import Conventions, conventions
 from rglm.inference.effects.grid import is_survey
 from rglm.inference.means.modes import Mode, family_mode, modes_of
 from rglm.inference.reports.tidiers import fit_measures
-from rglm.model.arguments import CallArguments
-from rglm.model.call import ModelCall
-from rglm.model.family_argument import data_and_family_of
+from rglm.model.arguments import CallArguments, ModelCall, data_and_family_of
 from rglm.model.observations import AnyObservations, LocalObservations
 from rglm.models.glm.saved_family import SavedFamily
 from rglm.models.marginal.estimate import IndependenceFit, MarginalEstimate
