@@ -16,7 +16,8 @@ def chosen_rows():
     rows, folds = rglm.createDataPartition(CARS.am, p=0.7, list=False), rglm.createFolds(CARS.am, 4)
     joined = np.concatenate([folds["Fold1"], folds["Fold2"]])
     derived = [rows[2:], np.setdiff1d(np.arange(32), rows), joined, np.sort(rows), rglm.sample(rows)]
-    return [rows, folds["Fold1"], rglm.initial_split(CARS).in_id, rglm.sample(range(32), 20), *derived]
+    drawn = [rglm.sample(range(32), 20), rglm.sample(32, 20) - 1, rglm.sample_int(32, 20)[:9] - 1]
+    return [rows, folds["Fold1"], rglm.initial_split(CARS).in_id, *drawn, *derived]
 
 
 @pytest.mark.parametrize("rows", chosen_rows())
@@ -26,6 +27,33 @@ def test_positions_serve_iloc_and_refuse_the_idioms_of_r(rows):
     for idiom in (lambda: -rows, lambda: ~rows, lambda: rows - 1, lambda: refuse_positions("x", {"a": rows})):
         with pytest.raises(RglmError, match="iloc"):
             idiom()
+
+
+def test_row_numbers_are_left_out_inside_a_string_and_refused_in_iloc():
+    train = rglm.sample(32, 20)
+    assert lm("mpg ~ wt", CARS, subset="-train").fitted().index.tolist() == sorted(
+        {*range(32)} - {*train - 1}
+    )
+    with pytest.raises(RglmError, match=r"rows - 1\)"):
+        CARS.iloc[-train]
+    train -= 1
+    with pytest.raises(RglmError, match=r", rows\)"):
+        CARS.iloc[-train]
+
+
+@pytest.mark.parametrize("population", [100, range(100)])
+def test_a_draw_that_became_a_column_is_plain_numbers(population):
+    drawn = rglm.sample(population, 32)
+    numbers = np.array(drawn.tolist())
+    for column in (CARS.assign(x=drawn).x, pd.Series(drawn), drawn.astype(float)):
+        assert (-column).tolist() == (-numbers).tolist()
+        assert (column - 1 - 1).tolist() == (numbers - 2).tolist()
+
+
+def test_a_column_without_some_rows_is_plain_numbers():
+    rows = rglm.sample(32, 20) - 1
+    assert type(np.delete(CARS.gear.to_numpy(int), rows)) is np.ndarray
+    assert type(np.delete(np.arange(32), rows)) is type(rows)
 
 
 @pytest.mark.parametrize("subset", ["rows", "-rows", "folds$Fold1", "1:32 %in% rows"])

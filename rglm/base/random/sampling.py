@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from rglm.base.positions import as_positions
+from rglm.base.positions import RowNumbers, as_positions
 from rglm.base.random.stream import stream
 from rglm.base.vectors import as_numbers, in_order
 from rglm.support.arguments import Size, whole_number
@@ -58,8 +58,7 @@ def sample(x: Any, size: Size | None = None, replace: _Replace = False, prob: Ar
         return sample_int(whole_number(x, "x", least=1), size, replace, prob)
     if isinstance(x, range):
         drawn = x.start + x.step * sample_positions(len(x), size, replace, prob)
-        # Part of range(n) is a choice of rows; a shuffle or a draw with repeats may well be a variable.
-        return as_positions(drawn) if x == range(len(x)) and not replace and len(drawn) < len(x) else drawn
+        return as_positions(drawn) if x == range(len(x)) and _chooses_rows(drawn, len(x), replace) else drawn
     if isinstance(x, pd.Series):
         if isinstance(prob, pd.Series) and len(prob) == len(x):
             prob = in_order(prob, x.index, "prob")
@@ -78,7 +77,13 @@ def sample_int(
     >>> sample_int(10, 4).tolist()
     [9, 4, 7, 1]
     """
-    return sample_positions(int(n), size, replace, prob) + 1
+    drawn = sample_positions(int(n), size, replace, prob) + 1
+    return drawn.view(RowNumbers) if _chooses_rows(drawn, n, replace) else drawn
+
+
+def _chooses_rows(drawn: Ints, n: float, replace: bool) -> bool:
+    """Part of 1..n is a choice of rows; a shuffle or a draw with repeats may well be a variable."""
+    return not replace and len(drawn) < n
 
 
 def sample_positions(
