@@ -103,7 +103,7 @@ def matrix_frame_text(frame: pd.DataFrame, digits: int | None = None) -> str:
     return text + "\n" + OMITTED.format(" and ".join(parts)) if parts else text
 
 
-def data_frame_text(frame: pd.DataFrame, digits: int | None = None, *, row_names: bool = True) -> str:
+def data_frame_text(frame: pd.DataFrame, digits: int | None = None) -> str:
     """R's `print` of a data frame."""
     if frame.shape[1] == 0:
         return f"data frame with 0 columns and {_count(len(frame), 'row')}"
@@ -112,9 +112,7 @@ def data_frame_text(frame: pd.DataFrame, digits: int | None = None, *, row_names
         return vector_text(justified(names)) + "\n<0 rows> (or 0-length row.names)"
     shown = frame.iloc[: settings.max_print // frame.shape[1]]
     columns = [[visible(cell) for cell in column] for column in _columns(shown, digits)]
-    text = matrix_text(
-        columns, labels(shown.index) if row_names else [""] * len(shown), labels(shown.columns)
-    )
+    text = matrix_text(columns, labels(shown.index), labels(shown.columns))
     omitted = len(frame) - len(shown)
     return text + "\n" + OMITTED.format(f"{omitted} rows") if omitted else text
 

@@ -36,11 +36,10 @@ def display_width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
 
 
-def pad(text: str, width: int, justify: Literal["left", "right", "centre"] = "right") -> str:
+def pad(text: str, width: int, justify: Literal["left", "right"] = "right") -> str:
     """Text filled with spaces to a display width, and set to the given side."""
-    spare = max(0, width - display_width(text))
-    before = {"left": 0, "right": spare, "centre": spare // 2}[justify]
-    return " " * before + text + " " * (spare - before)
+    spaces = " " * (width - display_width(text))
+    return text + spaces if justify == "left" else spaces + text
 
 
 def widest(texts: Sequence[str]) -> int:
@@ -48,7 +47,7 @@ def widest(texts: Sequence[str]) -> int:
     return max(map(display_width, texts), default=0)
 
 
-def justified(texts: Sequence[str], justify: Literal["left", "right", "centre"] = "left") -> list[str]:
+def justified(texts: Sequence[str], justify: Literal["left", "right"] = "left") -> list[str]:
     """R's `format` of strings: all padded to the widest."""
     width = widest(texts)
     return [pad(text, width, justify) for text in texts]

@@ -4,7 +4,6 @@ import math
 import struct
 import sys
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,11 +28,6 @@ def mark_nan(values: ArrayLike) -> Floats:
 def is_marked_nan(value: float) -> bool:
     """Whether this is R's NaN and not its NA."""
     return value != value and struct.pack("<d", abs(value)) == _NAN_BYTES
-
-
-def _flat(values: ArrayLike) -> list[float]:
-    flat: list[float] = np.asarray(values, dtype=np.float64).ravel().tolist()
-    return flat
 
 
 def _not_finite(value: float, na: str) -> str:
@@ -93,7 +87,7 @@ def format_numbers(
     values: ArrayLike, digits: int | None = None, *, nsmall: int = 0, na: str = "NA"
 ) -> list[str]:
     """R's `format` of a vector: one notation, common decimals and one width. A matrix is read by rows."""
-    numbers = _flat(values)
+    numbers: list[float] = np.asarray(values, dtype=np.float64).ravel().tolist()
     finite = list(filter(math.isfinite, numbers))
     notation, width = _notation(finite, digits or settings.digits, nsmall) if finite else ("", 0)
     # Adding zero turns -0.0 into 0.0.
@@ -136,14 +130,15 @@ def _bound(eps: float, digits: int, room: int) -> str:
     return ("<" if digits == 1 and room <= 6 else "< ") + format_number(eps, digits)
 
 
-def _power_of_ten(exponent: Any) -> Floats:
-    """Ten to a whole power by repeated squaring, whose rounding errors decide R's ties."""
-    remaining = np.abs(np.asarray(exponent, dtype=np.int64))
-    result, square = np.ones(remaining.shape), 10.0
-    while remaining.any():
-        result = np.where(remaining & 1, result * square, result)
-        remaining, square = remaining >> 1, square * square
-    return np.where(np.asarray(exponent) < 0, 1 / result, result)
+def _powers_of_ten() -> Floats:
+    """Ten to each power below 512 by repeated squaring, whose rounding errors decide R's ties."""
+    powers, square = [1.0], 10.0
+    while len(powers) < 512:
+        powers, square = powers + [power * square for power in powers], square * square
+    return np.array(powers)
+
+
+_POWERS = _powers_of_ten()
 
 
 def signif(values: ArrayLike, digits: int = 6) -> Floats:
@@ -151,11 +146,9 @@ def signif(values: ArrayLike, digits: int = 6) -> Floats:
     x = np.asarray(values, dtype=np.float64)
     regular = np.isfinite(x) & (x != 0) & (digits <= 22)
     with np.errstate(all="ignore"):
-        shift = max(1, digits) - 1 - np.floor(np.log10(np.abs(np.where(regular, x, 1.0))))
-        scale, excess = (
-            _power_of_ten(np.minimum(np.abs(shift), 308)),
-            _power_of_ten(np.maximum(shift - 308, 0)),
-        )
+        power = np.floor(np.log10(np.abs(np.where(regular, x, 1.0))))
+        shift = (min(max(1, digits), 22) - 1 - power).astype(int)
+        scale, excess = _POWERS[np.minimum(np.abs(shift), 308)], _POWERS.take(shift - 308, mode="clip")
         rounded = np.where(
             shift > 0, np.rint(x * scale * excess) / scale / excess, np.rint(x / scale) * scale
         )
@@ -170,7 +163,8 @@ def round_half_even(values: ArrayLike, digits: float = 0) -> Floats:
         return np.asarray(np.rint(x))
     size = np.abs(x)
     with np.errstate(all="ignore"):
-        scale, excess = _power_of_ten(min(places, 308)), _power_of_ten(max(places - 308, 0))
+        scale = _POWERS[min(places, 308)] if places > 0 else 1 / _POWERS[-places]
+        excess = _POWERS[max(places - 308, 0)]
         scaled = size * scale * excess
         whole = np.floor(scaled)
         down, up = whole / scale / excess, np.ceil(scaled) / scale / excess
