@@ -5,19 +5,20 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from rglm.base.columns import kind_of
 from rglm.base.factors.levels import encode
 from rglm.base.tables.contingency import two_way
+from rglm.base.tables.counting import count
 from rglm.base.vectors import labels_of, line_up
-from rglm.classify.agreement import class_statistics, overall_statistics
 from rglm.classify.labels import MAX_CLASSES, find, meaning, position_of
 from rglm.contract.fitted import Fitted
 from rglm.printing.frame_text import frame_grid, matrix_frame_text
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.layout import justified, matrix_text
 from rglm.printing.markup import Element, Grid
-from rglm.printing.numbers import as_character, format_numbers, format_pval, round_half_even
+from rglm.printing.numbers import NAN, as_character, format_numbers, format_pval, mark_nan, round_half_even
 from rglm.printing.options import settings
 from rglm.printing.report import Report
 from rglm.support.arguments import Share, listed
@@ -60,9 +61,9 @@ class ConfusionMatrix(Report):
         self.table = two_way(counts.astype(np.int64) if whole else counts, levels, levels, *titles)
         self.mode = mode
         self.positive = None if positive is None and len(levels) > 2 else levels[at]
-        self.overall = NamedVector(overall_statistics(counts))
+        self.overall = NamedVector(_overall_statistics(counts))
         shares = None if prevalence is None else _prevalences(prevalence, levels)
-        classes = NamedMatrix(class_statistics(counts, shares), index=[f"Class: {level}" for level in levels])
+        classes = NamedMatrix(_class_statistics(counts, shares), [f"Class: {level}" for level in levels])
         self.byClass: Any = classes if len(levels) > 2 else classes.iloc[at].rename(None)
 
     def _statistics(self, digits: int) -> list[tuple[str, str]]:
@@ -101,6 +102,70 @@ class ConfusionMatrix(Report):
         statistics = Grid(["Statistic", "Value"], [pair for pair in self._statistics(digits) if pair[0]])
         by_class = [frame_grid(self._by_class(), digits)] if len(self.table) > 2 else []
         return [frame_grid(self.table), statistics, *by_class]
+
+
+def _overall_statistics(counts: Floats) -> dict[str, float]:
+    """Of a square table, with the predicted classes in rows and the true ones in columns."""
+    total, right = counts.sum(), np.trace(counts)
+    wrong = (counts - np.diag(np.diag(counts))).sum()
+    predicted, true = counts.sum(axis=1) / total, counts.sum(axis=0) / total
+    chance, commonest = predicted @ true, min(true.max(), 1.0)
+    return {
+        "Accuracy": right / total,
+        "Kappa": (right / total - chance) / (1 - chance) if chance < 1 else NAN,
+        # Clopper and Pearson's interval and the exact binomial test, in forms that allow weighted counts.
+        "AccuracyLower": scipy.special.betaincinv(right, wrong + 1, 0.025) if right else 0.0,
+        "AccuracyUpper": scipy.special.betaincinv(right + 1, wrong, 0.975) if wrong else 1.0,
+        "AccuracyNull": commonest,
+        "AccuracyPValue": scipy.special.betainc(right, wrong + 1, commonest) if right else 1.0,
+        "McnemarPValue": _mcnemar(counts),
+    }
+
+
+def _mcnemar(counts: Floats) -> float:
+    """The test of symmetry, with a continuity correction for two classes."""
+    pairs = np.triu_indices(len(counts), 1)
+    gaps, sums = np.abs(counts - counts.T)[pairs], (counts + counts.T)[pairs]
+    if not sums.all():
+        return NAN
+    if len(counts) == 2:
+        gaps = np.maximum(gaps - 1, 0)
+    return float(scipy.special.chdtrc(len(gaps), np.sum(gaps**2 / sums)))
+
+
+def _class_statistics(counts: Floats, prevalence: Floats | None) -> dict[str, Floats]:
+    """Each class against all the others. As in caret, a rate among no rows is NA, and any other 0/0 NaN."""
+    total, hits = counts.sum(), np.diag(counts)
+    predicted, true = counts.sum(axis=1), counts.sum(axis=0)
+    others = ~np.eye(len(counts), dtype=bool)
+    negatives = others @ true
+    false_alarms = (counts * others).sum(axis=1)
+    share = true / total if prevalence is None else prevalence
+    with np.errstate(invalid="ignore", divide="ignore"):
+        recall, precision = hits / true, hits / predicted
+        specificity = np.maximum(negatives - false_alarms, 0) / negatives
+        found, cleared = recall * share, specificity * (1 - share)
+        positive_value = found / (found + (1 - specificity) * (1 - share))
+        negative_value = cleared / ((1 - recall) * share + cleared)
+        f1 = 2 * precision * recall / (precision + recall)
+    return {
+        "Sensitivity": recall,
+        "Specificity": specificity,
+        "Pos Pred Value": _derived(positive_value, recall + specificity),
+        "Neg Pred Value": _derived(negative_value, recall + specificity),
+        "Precision": precision,
+        "Recall": recall,
+        "F1": _derived(f1, precision + recall),
+        "Prevalence": share,
+        "Detection Rate": hits / total,
+        "Detection Prevalence": predicted / total,
+        "Balanced Accuracy": (recall + specificity) / 2,
+    }
+
+
+def _derived(values: Floats, inputs: Floats) -> Floats:
+    """NA where a rate that it is computed from is NA; otherwise an undefined value is NaN."""
+    return np.where(np.isnan(inputs), np.nan, mark_nan(values))
 
 
 def _prevalences(prevalence: Prevalence, levels: Sequence[str]) -> Floats:
@@ -196,10 +261,7 @@ def _count(data: Any, reference: Any) -> tuple[Floats, list[str]]:
     guesses, truths = line_up([("data", data), ("reference", reference)])
     (rows, predicted), (columns, true) = _classes(guesses, "data"), _classes(truths, "reference")
     _check_size(max(len(predicted), len(true)))
-    known = (rows >= 0) & (columns >= 0)
-    cells = rows[known].astype(np.intp) * len(true) + columns[known]
-    counts = np.bincount(cells, minlength=len(predicted) * len(true)).reshape(len(predicted), len(true))
-    return _squared(counts.astype(float), predicted, true)
+    return _squared(count([rows, columns], [len(predicted), len(true)]).astype(float), predicted, true)
 
 
 def _check_size(n_classes: int) -> None:
@@ -223,13 +285,10 @@ def _read_table(table: Any) -> tuple[Floats, list[str]]:
         predicted = true = [chr(ord("A") + at % 26) + str(at // 26 or "") for at in range(len(counts))]
     else:
         raise RglmError("A table without labels must have as many rows as columns.")
-    if {"Sum", "All"} & {*predicted[-1:], *true[-1:]} and _has_margin(counts):
+    ends_in_sums = (np.allclose(side[:-1].sum(axis=0), side[-1]) for side in (counts, counts.T))
+    if {"Sum", "All"} & {*predicted[-1:], *true[-1:]} and any(ends_in_sums):
         raise RglmError("The table's last row or column holds its sums. Give the table without margins.")
     return _squared(counts, predicted, true)
-
-
-def _has_margin(counts: Floats) -> bool:
-    return any(np.allclose(side[:-1].sum(axis=0), side[-1]) for side in (counts, counts.T))
 
 
 def _squared(counts: Floats, predicted: list[str], true: list[str]) -> tuple[Floats, list[str]]:

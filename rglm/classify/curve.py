@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -54,14 +54,6 @@ class Area(Report, float):
     roc: ROC
     title: str
 
-    def __new__(cls, value: float, roc: ROC, title: str) -> Self:
-        self = float.__new__(cls, value)
-        self.roc, self.title = roc, title
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (float(self), self.roc, self.title)
-
     def text(self) -> str:
         return f"{self.title}: {_format_area(float(self), self.roc.percent)}"
 
@@ -71,14 +63,6 @@ class AreaInterval(Report, tuple[float, float, float]):
 
     conf_level: float
     percent: bool
-
-    def __new__(cls, values: Sequence[float], conf_level: float, percent: bool) -> Self:
-        self = tuple.__new__(cls, values)
-        self.conf_level, self.percent = conf_level, percent
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (tuple(self), self.conf_level, self.percent)
 
     def text(self) -> str:
         lower, upper = _format_area(self[0], self.percent), _format_area(self[2], self.percent)
@@ -110,7 +94,7 @@ class ROC(Report):
                 f"{naming.predictor} has infinite values. Use its ranks, or leave those rows out."
             )
         self.ranking = rank(self.sign * rows.scores[used], rows.cases[used], rows.controls[used])
-        found, mistaken = self.ranking.true_positives(), self.ranking.false_positives()
+        found, mistaken = self.ranking.positives()
         self.sensitivities: Floats = found / found[0] * self.scale
         self.specificities: Floats = (mistaken[0] - mistaken) / mistaken[0] * self.scale
         self.thresholds: Floats = self.sign * _between(self.ranking.scores) + 0.0
@@ -119,7 +103,12 @@ class ROC(Report):
     @property
     def auc(self) -> Area:
         """The area under the curve."""
-        return Area(self.ranking.area() * self.scale, self, WHOLE_AREA)
+        return self._area(self.ranking.area(), WHOLE_AREA)
+
+    def _area(self, share: float, title: str) -> Area:
+        area = Area(share * self.scale)
+        area.roc, area.title = self, title
+        return area
 
     def partial_area(self, bounds: tuple[float, float], focus: Focus, correct: bool) -> Area:
         """The area between two specificities or sensitivities, perhaps on McClish's (1989) scale."""
@@ -138,7 +127,7 @@ class ROC(Report):
                 area = np.nan
         span = "-".join(as_character(bound) + "%" * self.percent for bound in sorted(bounds, reverse=True))
         kind = "Corrected partial" if correct else "Partial"
-        return Area(area * self.scale, self, f"{kind} area under the curve ({focus} {span})")
+        return self._area(area, f"{kind} area under the curve ({focus} {span})")
 
     def variance(self) -> float:
         """The variance of the area as a share, by DeLong, DeLong and Clarke-Pearson (1988)."""
@@ -150,8 +139,9 @@ class ROC(Report):
         margin = scipy.special.ndtri((1 + conf_level) / 2) * np.sqrt(self.variance())
         if area == 1:
             warn("The interval of a curve with an area of 1 is always 1-1, which can mislead.")
-        limits = np.clip([area - margin, area, area + margin], 0, 1) * self.scale
-        return AreaInterval(limits.tolist(), conf_level, self.percent)
+        limits = AreaInterval((np.clip([area - margin, area, area + margin], 0, 1) * self.scale).tolist())
+        limits.conf_level, limits.percent = conf_level, self.percent
+        return limits
 
     def text(self) -> str:
         call, response, predictor, (control, case) = self.naming

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from inspect import signature
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,19 +22,16 @@ from rglm.support.conditions import RglmError
 __all__ = ["performance", "prediction"]
 
 
-class Counts(NamedTuple):
+class Counts:
     """The confusion table at each cutoff, from the highest down. A score at the cutoff is positive."""
 
-    cutoffs: Floats
-    tp: Floats
-    fp: Floats
-    tn: Floats
-    fn: Floats
-    ranking: Ranking
-
-    @property
-    def n(self) -> float:
-        return float(self.tp[-1] + self.fp[-1])
+    def __init__(self, ranking: Ranking) -> None:
+        self.ranking = ranking
+        self.cutoffs: Floats = np.append(np.inf, ranking.scores[::-1])
+        self.tp, self.fp = (counts[::-1] for counts in ranking.positives())
+        self.tn: Floats = self.fp[-1] - self.fp
+        self.fn: Floats = self.tp[-1] - self.tp
+        self.n = float(self.tp[-1] + self.fp[-1])
 
 
 class Prediction(Report):
@@ -130,9 +127,7 @@ def _counts(predictions: Any, labels: Any, ordering: Sequence[Any] | None) -> Co
     elif kind_of(classes) == "factor" and not is_ordered(classes):
         present = sort_text(present)
     positive = (codes == levels.index(present[1])).astype(float)
-    ranking = rank(scores, positive, 1 - positive)
-    tp, fp = ranking.true_positives()[::-1], ranking.false_positives()[::-1]
-    return Counts(np.append(np.inf, ranking.scores[::-1]), tp, fp, fp[-1] - fp, tp[-1] - tp, ranking)
+    return Counts(rank(scores, positive, 1 - positive))
 
 
 def _tpr(c: Counts) -> Floats:

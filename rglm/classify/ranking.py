@@ -14,16 +14,13 @@ class Ranking(NamedTuple):
     cases: Floats
     controls: Floats
 
-    def true_positives(self) -> Floats:
-        """The cases at or above each score, and then 0 for a threshold above them all."""
-        return _from_the_top(self.cases)
-
-    def false_positives(self) -> Floats:
-        return _from_the_top(self.controls)
+    def positives(self) -> tuple[Floats, Floats]:
+        """The cases and the controls at or above each score, and then 0 for a threshold above them all."""
+        return _from_the_top(self.cases), _from_the_top(self.controls)
 
     def placements(self) -> tuple[Floats, Floats]:
         """At each score, the share of controls below it and of cases above it. A tie counts half."""
-        below, above = np.cumsum(self.controls), self.true_positives()
+        below, above = np.cumsum(self.controls), _from_the_top(self.cases)
         return (below - self.controls / 2) / below[-1], (above[1:] + self.cases / 2) / above[0]
 
     def area(self) -> float:
