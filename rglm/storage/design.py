@@ -6,6 +6,8 @@ functions whose names start with a dot belong to the format too.
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from itertools import product
 from typing import Self
 
 from msgspec import Struct
@@ -17,10 +19,9 @@ from rglm.design.terms import terms_of
 from rglm.design.variable import Variable
 from rglm.rlang.coding import Given, fit_to, given_matrix
 from rglm.rlang.deparse import deparse
-from rglm.rlang.nodes import Node, names_in
+from rglm.rlang.nodes import Argument, Call, Literal, Node, Scalar, call, names_in
 from rglm.rlang.syntax import parse_expression
 from rglm.rlang.vector import LOGICAL_LEVELS
-from rglm.storage.trimming import saved_expression
 
 
 def require(condition: object, field: str) -> None:
@@ -31,6 +32,42 @@ def require(condition: object, field: str) -> None:
 
 def _text(node: Node | None) -> str | None:
     return None if node is None else deparse(node, exact=True)
+
+
+def saved_expression(variable: Variable) -> Node | None:
+    """`factor(id)` learns its levels from every row. A saved model names only those of the fitted rows."""
+    node = variable.expression
+    return _with_only(node, set(variable.labels)) if node is not None and variable.kind == "factor" else node
+
+
+def _levels(node: Node) -> tuple[Scalar, ...]:
+    """The levels of a frozen factor; none for anything else."""
+    match node:
+        case Call(".levels" | ".factor", (*_, Argument(_, Literal() as levels), _)):
+            return levels.values
+    return ()
+
+
+def _with_only(node: Node, used: Collection[Scalar]) -> Node:
+    """A frozen factor that knows only the `used` levels. The others are refused, as any new level is."""
+    if not isinstance(node, Call):
+        return node
+    match node.function, [argument.value for argument in node.arguments]:
+        case ".levels", [x, Literal() as levels, ordered]:
+            kept = Literal(tuple(level for level in levels.values if level in used))
+            return call(".levels", _with_only(x, used), kept, ordered)
+        case ".factor", [Call(".levels") as x, Literal() as old, Literal() as new, ordered]:
+            pairs = list(zip(old.values, new.values, strict=True))
+            gone = {level for level, label in pairs if None not in (level, label) and label not in used}
+            sides = zip(*(pair for pair in pairs if pair[0] not in gone), strict=True)
+            return call(".factor", _with_only(x, {*_levels(x)} - gone), *map(Literal, sides), ordered)
+        case ".interaction", [*factors, Literal(str(sep))] if all(map(_levels, factors)):
+            crossed = [
+                words for words in product(*map(_levels, factors)) if sep.join(map(str, words)) in used
+            ]
+            parts = map(_with_only, factors, map(set, zip(*crossed, strict=True)))
+            return Call(".interaction", (*(Argument(None, part) for part in parts), node.arguments[-1]))
+    return node
 
 
 class SavedContrast(Struct):

@@ -29,7 +29,7 @@ from rglm.rlang.nodes import Call, Chain, Literal, Name, Node, children, names_i
 from rglm.rlang.syntax import parse_expression
 from rglm.rlang.table import DataColumns, as_table
 from rglm.rlang.vector import Vector
-from rglm.storage.trimming import saved_expression
+from rglm.storage.design import saved_expression
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError
 
