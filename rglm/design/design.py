@@ -126,9 +126,7 @@ class Design:
             numbers = [0] * has_response + list(self.terms.predictors)
             vectors = {number: self._variable(replay, number) for number in numbers}
             extras = self._extras(replay, len(index), response)
-            flags = [
-                rows for v in (*vectors.values(), *extras.values()) if (rows := missing_rows(v)) is not None
-            ]
+            flags = [rows for rows in map(missing_rows, (vectors | extras).values()) if rows is not None]
         for note in dict.fromkeys(replay.learner.notes):
             warn(note)
         complete = ~np.any(flags, axis=0) if any(rows.any() for rows in flags) else None

@@ -65,16 +65,6 @@ def take_rows(value: Value, positions: Ints) -> Value:
     return Value(vector.holding(vector.data[positions]), value.node, value.contrast)
 
 
-def _refuse_missing(name: str, count: int, na_action: str, rows: Selection | None) -> None:
-    if rows is not None:
-        raise RglmError(
-            f"{name} has missing values in {count:,} of the rows that the model was fitted on, so the two "
-            "models could not be compared. Drop those rows from the data, and fit again."
-        )
-    if na_action in ("na.fail", "na.pass"):
-        raise RglmError(f'{name} has missing values in {count:,} rows, and na_action is "{na_action}".')
-
-
 def choose_rows(
     values: Mapping[Key, Value], terms: FrameTerms, index: pd.Index, na_action: str, rows: Selection | None
 ) -> tuple[dict[Key, Value], Selection, dict[str, int]]:
@@ -93,10 +83,16 @@ def choose_rows(
     if positions is not None:
         flags["subset"], index = positions < 0, index[positions]
     counts = {name: count for name, found in flags.items() if (count := int(np.count_nonzero(found)))}
-    for name, count in counts.items():
-        _refuse_missing(name, count, na_action, rows)
     selection = rows or Selection(positions, index)
     if counts:
+        name, count = next(iter(counts.items()))
+        if rows is not None:
+            raise RglmError(
+                f"{name} has missing values in {count:,} of the rows that the model was fitted on, so the "
+                "two models could not be compared. Drop those rows from the data, and fit again."
+            )
+        if na_action in ("na.fail", "na.pass"):
+            raise RglmError(f'{name} has missing values in {count:,} rows, and na_action is "{na_action}".')
         kept = ~np.any(list(flags.values()), axis=0)
         positions = np.flatnonzero(kept) if positions is None else positions[kept]
         padding = (index, kept) if na_action == "na.exclude" else (None, None)

@@ -13,7 +13,7 @@ from rglm.design.claims import Claim
 from rglm.design.environment import Environment, captured
 from rglm.design.formula import Formula, formula_of
 from rglm.design.selection import Selection
-from rglm.design.terms import FrameTerms, Terms, frame_terms_of
+from rglm.design.terms import FrameTerms, frame_terms_of
 from rglm.rlang.coding import Contrast, as_contrast
 from rglm.rlang.coercion import from_column, to_column
 from rglm.rlang.evaluate import Evaluator, about
@@ -76,11 +76,6 @@ class Specification:
     @property
     def frame_terms(self) -> FrameTerms:
         return frame_terms_of(self.formula, self.table.names, self.claim)
-
-    @property
-    def terms(self) -> Terms:
-        """The terms of the formula, without what the kind has claimed."""
-        return self.frame_terms.main
 
     def changed(self, **arguments: Any) -> Specification:
         """With some of `specify`'s arguments replaced. Variables that were captured keep their values."""

@@ -7,6 +7,7 @@ import typing
 from collections import abc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import reduce
 from numbers import Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
@@ -106,12 +107,15 @@ def one_of(choices: tuple[Any, ...]) -> Expectation:
     return Expectation(f"one of {quoted}" if len(choices) > 1 else quoted, admit, choices=texts)
 
 
-def _limited(expected: Expectation, within: Within) -> Expectation:
+def _with_note(expected: Expectation, note: Within | str) -> Expectation:
+    if not isinstance(note, Within):
+        return expected._replace(hint=f" {note}")
+
     def admit(value: Any) -> Any:
         value = _admitted(expected, value)
-        return value if value is not REFUSED and within.holds(value) else REFUSED
+        return value if value is not REFUSED and note.holds(value) else REFUSED
 
-    return Expectation(within.words, admit, hint=expected.hint)
+    return Expectation(note.words, admit, hint=expected.hint)
 
 
 def _function_of(count: int) -> Expectation:
@@ -216,12 +220,7 @@ def expectation(annotation: Any) -> Expectation | None:
         return expectation(annotation.__bound__ or Any)
     if origin is Annotated:
         expected = expectation(parameters[0])
-        for note in parameters[1:] if expected else ():
-            assert expected is not None
-            expected = (
-                _limited(expected, note) if isinstance(note, Within) else expected._replace(hint=f" {note}")
-            )
-        return expected
+        return expected and reduce(_with_note, parameters[1:], expected)
     if origin in (Union, UnionType):
         return _any_of(parameters)
     if origin is Literal:

@@ -1,10 +1,7 @@
-"""The user's side of the call stack: their variables, and their names for objects."""
+"""The user's side of the call stack: their line, and their names for objects."""
 
 import sys
-from collections import ChainMap
-from collections.abc import Mapping
 from types import FrameType
-from typing import Any
 
 _COMPREHENSIONS = {"<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>"}
 
@@ -27,22 +24,15 @@ def caller_depth() -> int:
     return _caller()[1] - 1
 
 
-def caller_variables() -> Mapping[str, Any]:
-    """A live view of the user's variables, innermost first. Copy what you need; never keep it."""
+def name_of(value: object, stand_in: str) -> str:
+    """The user's name for this very object, which R would echo, or else the stand-in."""
     frame = _caller()[0]
-    scopes: list[Any] = [frame.f_locals]
+    scopes = [frame.f_locals]
     while frame.f_code.co_name in _COMPREHENSIONS and frame.f_back is not None:
         frame = frame.f_back
         scopes.append(frame.f_locals)
-    return ChainMap(*scopes, frame.f_globals)
-
-
-def name_of(value: object, stand_in: str) -> str:
-    """The user's name for this very object, which R would echo, or else the stand-in."""
-    variables = caller_variables()
-    assert isinstance(variables, ChainMap)
-    for scope in variables.maps:
+    for scope in (*scopes, frame.f_globals):
         for name, candidate in list(scope.items()):
             if candidate is value and name.isidentifier() and not name.startswith("_"):
-                return str(name)
+                return name
     return stand_in

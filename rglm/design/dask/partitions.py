@@ -49,6 +49,10 @@ class PartRows:
             rows = None if self.earlier is None else self.earlier.choose(part)[1]
             return *choose_rows(values, self.terms, part.index, self.na_action, rows), replay.learner.notes
 
+    def build(self, design: Design, parts: Mapping[str, Design], part: pd.DataFrame) -> ModelFrame:
+        values, selection, _, _ = self.choose(part)
+        return assemble(design, parts, values, selection)
+
 
 class PartitionedFrame(NamedTuple):
     """`data` has the columns that the model reads. `build_part` makes the numbers of one partition of it.
@@ -93,13 +97,6 @@ def _merge_surveys(terms: FrameTerms, a: _Survey, b: _Survey) -> _Survey:
     return _Survey(
         a.n_rows + b.n_rows, a.n_missing + b.n_missing, a.missing + b.missing, levels, b.notes | a.notes
     )
-
-
-def _build_part(
-    rows: PartRows, design: Design, parts: Mapping[str, Design], part: pd.DataFrame
-) -> ModelFrame:
-    values, selection, _, _ = rows.choose(part)
-    return assemble(design, parts, values, selection)
 
 
 def _frozen_values(spec: Specification, evaluator: PassEvaluator) -> dict[Key, Value]:
@@ -156,7 +153,7 @@ def build_partitioned(spec: Specification) -> PartitionedFrame:
         survey.n_rows,
         survey.n_missing,
         data,
-        partial(_build_part, rows, design, parts),
+        partial(rows.build, design, parts),
         rows,
         parts,
     )
