@@ -23,5 +23,9 @@ def test_a_bordered_matrix_agrees_with_its_dense_form(width, container, monkeypa
     assert matrix.log_determinant == pytest.approx(np.linalg.slogdet(whole)[1])
     for right in rng.normal(size=len(whole)), rng.normal(size=(len(whole), 2)):
         assert matrix.solve(right) == pytest.approx(np.linalg.solve(whole, right))
-    diagonal = matrix.inverse_diagonal(leading.inverse_diagonal())
-    assert diagonal == pytest.approx(np.linalg.inv(whole).diagonal())
+    inverse, of_leading = np.linalg.inv(whole), leading.solve(np.eye(size))
+    for span, solved, edge in matrix.inverse_columns():
+        assert edge == pytest.approx(inverse[:size, size:][:, span])
+        of_leading -= edge @ solved.T
+    assert of_leading == pytest.approx(inverse[:size, :size])
+    assert matrix.corner_inverse == pytest.approx(inverse[size:, size:])

@@ -11,10 +11,9 @@ import scipy.sparse
 from rglm.inference.coefficients.sandwich import ClusterScores, Square, cluster_scores, heteroscedastic
 from rglm.models.glm.checks.influence import Influence, coefficient_shifts
 from rglm.models.glm.fit import IRLSModel, score_factors
-from rglm.solver.linalg.covariance import LevelCovariance
+from rglm.solver.linalg.covariance import ClusterMeat, LevelCovariance, level_sandwich
 from rglm.solver.linalg.information import Information
 from rglm.solver.linalg.least_squares import inverse_upper
-from rglm.solver.linalg.level_sandwich import ClusterMeat, level_sandwich
 from rglm.solver.rows.basis import Basis
 from rglm.solver.rows.block import Block, Codes, Outcome, assemble
 from rglm.solver.rows.levels import LevelBasis

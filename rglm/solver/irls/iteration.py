@@ -11,38 +11,25 @@ import numpy as np
 from rglm.solver.families.family import Family
 from rglm.solver.families.likelihood import Working, starting_predictor, working
 from rglm.solver.irls.control import Control
-from rglm.solver.irls.drift import drifting_levels, follow_drift
 from rglm.solver.linalg.aliasing import may_be_aliased
-from rglm.solver.linalg.information import Factorisation, Information, qr_solution
+from rglm.solver.linalg.information import Eliminated, Factorisation, Information, qr_solution
 from rglm.solver.linalg.least_squares import condition_limit
 from rglm.solver.rows.basis import Basis
 from rglm.solver.rows.block import Block, Gram
 from rglm.solver.rows.levels import LevelBasis
 from rglm.solver.rows.reduce import Rows
-from rglm.solver.verify.audit import Audit, audit
-from rglm.support.arrays import Floats
+from rglm.solver.verify.audit import Audit, Iterate, audit
+from rglm.support.arrays import Bools, Floats
 
 _SINGLE_FROM = 1e8  # multiplications in X'WX
 _SINGLE_FROM_COLUMNS = 50  # with fewer, refining the step costs more than single precision saves
 _SINGLE_CONDITION = 1e3
+_DRIFT = 0.9  # a level without events moves by 1 or more in every iteration
+_SETTLED = 1e-6  # the fall in deviance that is left to all other parameters, for a dispersion of 1
 
 
 class PossibleAliasing(Exception):
     """The first least-squares problem did not show that the columns are independent."""
-
-
-class Iterate(NamedTuple):
-    """Where the iteration stopped."""
-
-    parameters: Floats
-    deviance: float
-    factor: Factorisation
-    """That of the last solve, whose weights lag one step behind, as R's standard errors do."""
-    weights_at: Floats | None
-    """The coefficients that gave those weights; None for the family's starting means."""
-    iterations: int
-    converged: bool
-    audit: Audit | None
 
 
 class _WorkingSums(NamedTuple):
@@ -186,7 +173,7 @@ def iterate(
         fall = gain / (abs(sums.deviance) + 0.1) if state.gives_weights else inf
         is_last = fall < 1.5 * control.epsilon
         if isinstance(basis, LevelBasis) and factor.levels and may_drift and state.gives_weights:
-            chosen = drifting_levels(factor.levels, gradient, gain)
+            chosen = _drifting_levels(factor.levels, gradient, gain)
             if chosen.any() and fall > 8 * control.epsilon:
                 # Each step gains 1/e of the one before. The last two take all rows, and settle every digit.
                 least, most = 3 * control.epsilon * (abs(sums.deviance) + 0.1), control.maxit - iteration - 2
@@ -224,3 +211,38 @@ def iterate(
         checked = new.audit and Audit(*new.audit[:2], float(gradient.dot(factor.solve(gradient))))
     weights_at = basis.coefficients(state.parameters) if state.gives_weights else start
     return Iterate(reached.parameters, new.deviance, factor, weights_at, iteration, converged, checked)
+
+
+def _drifting_levels(levels: Eliminated, gradient: Floats, gain: float) -> Bools:
+    """The levels that still take whole steps, once nothing else has anything to gain; till then, none."""
+    scores = gradient[levels.own]
+    steps = scores / levels.divisors
+    is_drifting = abs(steps) > _DRIFT
+    return np.asarray(is_drifting & (gain - steps[is_drifting] @ scores[is_drifting] < _SETTLED))
+
+
+def follow_drift(
+    rows: Rows, family: Family, basis: LevelBasis, start: Floats, chosen: Bools, least: float, most: int
+) -> tuple[Floats, int]:
+    """Iterate on the chosen levels alone, at `most` so many times and while a step gains over `least`.
+
+    A large factor's levels without events need only their own rows in the late iterations. This gives the
+    change of the parameters and the number of iterations.
+    """
+    change, marks, places = np.zeros(basis.size), chosen.astype(float), basis.own[chosen]
+
+    def sums(raw: Floats, block: Block) -> list[Floats]:
+        part = block.take(np.flatnonzero(basis.at_rows(marks, block) > 0))
+        view, weights, score = basis.view(part), part.outcome.y, part.outcome.y
+        if len(score):
+            _, weights, score, _ = working(family, view, view.predictor(raw))
+        return [basis.code_sums(part, score), basis.code_sums(part, weights)]
+
+    for count in range(most):
+        by_code = rows.reduce(partial(sums, basis.raw(start + change)))
+        scores, weights = (basis.level_sums(each)[chosen] for each in by_code)
+        steps = scores / weights
+        if not (least < steps @ scores < np.inf and (abs(steps) > _DRIFT).all()):
+            return change, count
+        change[places] += steps
+    return change, max(most, 0)

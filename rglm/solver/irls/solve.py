@@ -8,7 +8,7 @@ from rglm.solver.families.family import Family
 from rglm.solver.families.likelihood import exact, recession_signs, working
 from rglm.solver.families.links import EPSILON
 from rglm.solver.irls.control import DEFAULT_MAXIT, Control
-from rglm.solver.irls.iteration import Iterate, PossibleAliasing, iterate
+from rglm.solver.irls.iteration import PossibleAliasing, iterate
 from rglm.solver.irls.solution import Solution
 from rglm.solver.linalg.aliasing import dependencies
 from rglm.solver.linalg.covariance import covariance_from
@@ -17,10 +17,14 @@ from rglm.solver.rows.basis import Basis
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.levels import LevelBasis, fitting_basis
 from rglm.solver.rows.reduce import Rows, steady_blas
-from rglm.solver.verify.audit import Inspection, inspect, measure, passes_audit
-from rglm.solver.verify.levels import one_sided_levels, without_levels
+from rglm.solver.verify.audit import Inspection, Iterate, inspect, measure, passes_audit
 from rglm.solver.verify.rescue import Maximum, Rescue
-from rglm.solver.verify.separation import infinite_coefficients, limits_of_levels
+from rglm.solver.verify.separation import (
+    WithoutLevels,
+    infinite_coefficients,
+    limits_of_levels,
+    one_sided_levels,
+)
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
@@ -84,7 +88,7 @@ def _verified(
             return solution._replace(converged=False) if hit_maxit else solution
         if isinstance(basis, LevelBasis) and (found := _separated_by_levels(rows, family, basis, irls)):
             return found if diagnose else found._replace(infinite=None)
-        inspection = inspect(rows, family, basis, irls.parameters, irls.factor, irls.audit)
+        inspection = inspect(rows, family, basis, irls)
         if inspection.is_maximum or not basis.size:
             return _from_irls(basis, irls, inspection)
     rescue = Rescue(rows, family, basis)
@@ -117,9 +121,7 @@ def _separated_by_levels(rows: Rows, family: Family, basis: LevelBasis, irls: It
     signs = one_sided_levels(rows, basis, lambda block: recession_signs(family, block.outcome))
     if not signs.any() or signs.all():
         return None
-    others = inspect(
-        without_levels(rows, basis, signs != 0), family, basis, irls.parameters, irls.factor, None
-    )
+    others = inspect(WithoutLevels(rows, basis, signs != 0), family, basis, irls._replace(audit=None))
     if not others.is_maximum:
         return None
     whole = others._replace(deviance=irls.deviance)

@@ -49,9 +49,6 @@ class BlockDiagonal:
         stacked = right.reshape(self.inverse.shape[1:] + right.shape[1:])
         return np.asarray(np.einsum("ijg,jg...->ig...", self.inverse, stacked)).reshape(right.shape)
 
-    def inverse_diagonal(self) -> Floats:
-        return np.asarray(np.einsum("iig->ig", self.inverse)).ravel()
-
 
 def _solved_columns(leading: Factorised, border: Any) -> Iterator[tuple[slice, Floats]]:
     """A^-1 B, some columns at a time, so that a sparse border is never dense as a whole."""
@@ -97,9 +94,3 @@ class Bordered:
         """
         for span, solved in _solved_columns(self.leading, self.border):
             yield span, solved, self.leading.solve(self.border @ -self.corner_inverse[:, span])
-
-    def inverse_diagonal(self, of_leading: Floats) -> Floats:
-        """The diagonal of the inverse, from that of A^-1."""
-        for _, solved, edge in self.inverse_columns():
-            of_leading = of_leading - np.einsum("ij,ij->i", edge, solved)
-        return np.concatenate([of_leading, self.corner_inverse.diagonal()])

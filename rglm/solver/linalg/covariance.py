@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from rglm.solver.linalg.information import Eliminated, Factorisation
+from rglm.solver.linalg.information import Eliminated, Factorisation, Information
 from rglm.solver.linalg.least_squares import inverse_upper, triangle
 from rglm.solver.rows.basis import Basis
 from rglm.solver.rows.block import Block
@@ -17,7 +17,7 @@ from rglm.solver.rows.layout import Layout
 from rglm.solver.rows.levels import LevelBasis, coefficient_map
 from rglm.solver.rows.threads import serial_blas, serial_unless_tiny
 from rglm.support.arrays import Bools, Floats, Ints
-from rglm.support.implicit_matrix import check_square
+from rglm.support.implicit_matrix import ImplicitMatrix, check_square
 
 _NUMBERS_AT_ONCE = 2**21
 
@@ -186,6 +186,47 @@ class LevelCovariance(Covariance):
             return variances
 
         return of_block
+
+
+class ClusterMeat:
+    """S'S, where the sparse S has a row of summed scores for each cluster."""
+
+    def __init__(self, sums: Any) -> None:
+        self.sums = sums
+
+    def diagonal(self) -> Floats:
+        return np.asarray(self.sums.power(2).sum(axis=0))
+
+    def __matmul__(self, right: Floats) -> Floats:
+        step = 2**22 // self.sums.shape[0] + 1
+        parts = (right[:, start : start + step] for start in range(0, right.shape[1], step))
+        return np.hstack([self.sums.T @ (self.sums @ part) for part in parts])
+
+
+def level_sandwich(covariance: LevelCovariance, meat: ClusterMeat | Information) -> ImplicitMatrix:
+    """V M V for the coefficients, where M is the meat of the parameters and V = D + BB' their covariance.
+
+    It is a diagonal and a product, in place of a square matrix.
+    """
+    to_coefficients, diagonal = covariance.to_coefficients, covariance.diagonal_part
+    with serial_blas():
+        # V M V = D M D + BB' M D + V M BB'
+        variances = to_coefficients.power(2) @ (diagonal**2 * meat.diagonal())
+        if covariance.has_intercept:  # a level's coefficient is its parameter less the reference's
+            others, with_reference = covariance.levels.own[1:], (meat @ np.eye(len(diagonal), 1))[:, 0]
+            variances[others] -= 2 * diagonal[0] * (diagonal * with_reference)[others]
+        for panel in covariance.panels():
+            product = meat @ panel
+            both = diagonal[:, None] * product + covariance.factor.solve(product)
+            variances += np.einsum("ij,ij->i", to_coefficients @ panel, to_coefficients @ both)
+    # Only rounding can take one below zero.
+    return ImplicitMatrix(np.maximum(variances, 0), partial(_sandwich_times, covariance, meat))
+
+
+def _sandwich_times(covariance: LevelCovariance, meat: ClusterMeat | Information, right: Floats) -> Floats:
+    to_coefficients, solve = covariance.to_coefficients, covariance.factor.solve
+    with serial_blas():
+        return np.asarray(to_coefficients @ solve(meat @ solve(to_coefficients.T @ right)))
 
 
 def _squared_products(block: Block, raw: Floats) -> Floats:

@@ -149,7 +149,5 @@ def qr_solution(
     information = Information(basis, pieces)
     both, levels = information.qr(rows, weigh), information.levels
     assert levels is not None
-    others = solve_upper(both[:-1, :-1], both[:-1, -1])
-    return Factorisation(both[:-1, :-1], levels), levels.levels_alone(basis.gradient(right)) + levels.lifted(
-        others
-    )
+    others = levels.lifted(solve_upper(both[:-1, :-1], both[:-1, -1]))
+    return Factorisation(both[:-1, :-1], levels), levels.levels_alone(basis.gradient(right)) + others

@@ -105,7 +105,8 @@ class Coordinates:
         self.grams = [axes.gram for axes in self.axes]
         thresholds = np.flatnonzero(is_free[spans[-1]])
         self.free: Ints = np.concatenate([*positions, spans[-1].start + thresholds])
-        self.to_parameters = scipy.sparse.csr_array(_diagonal([*maps, np.eye(len(thresholds))]))
+        blocks = [scipy.sparse.coo_array(block) for block in (*maps, np.eye(len(thresholds)))]
+        self.to_parameters = scipy.sparse.csr_array(scipy.sparse.block_diag(blocks))
         if likelihood.n_thresholds:
             self._add_thresholds(likelihood.n_thresholds, thresholds, weight)
 
@@ -125,7 +126,3 @@ class Coordinates:
             moved = self.to_parameters.tolil()
             moved[own, self.slots[0]] = np.tile(-first.to_coefficients[0], (len(free), 1))
             self.to_parameters = moved.tocsr()
-
-
-def _diagonal(blocks: list[Floats]) -> Any:
-    return scipy.sparse.block_diag([scipy.sparse.coo_array(block) for block in blocks])

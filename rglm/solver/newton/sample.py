@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from operator import concat
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from rglm.solver.rows.block import Block, Codes, Outcome
-from rglm.solver.rows.reduce import LocalRows, Rows, add
-
-Result = TypeVar("Result")
+from rglm.solver.rows.reduce import LocalRows, Rows
 
 _ROWS, _ROWS_PER_PARAMETER = 8000, 100
 _MOST_NUMBERS = 10**7
@@ -31,7 +28,7 @@ def _joined(*pieces: Any) -> Any:
     return None if pieces[0] is None else np.concatenate(pieces)
 
 
-class Sample:
+class Sample(LocalRows):
     """One block in memory, wherever the whole lies."""
 
     def __init__(self, rows: Rows, size: int) -> None:
@@ -42,13 +39,10 @@ class Sample:
             Codes(pieces[0].size, *map(_joined, *(piece[1:] for piece in pieces)))
             for pieces in zip(*factors, strict=True)
         )
-        self._block = Block(np.ascontiguousarray(np.hstack(dense)), codes, Outcome(*map(_joined, *outcomes)))
-        self.layout, self.n_rows = rows.layout, len(self._block.outcome.y)
-
-    def reduce(
-        self, function: Callable[[Block], Result], combine: Callable[[Result, Result], Result] = add
-    ) -> Result:
-        return function(self._block)
+        self.blocks = [
+            Block(np.ascontiguousarray(np.hstack(dense)), codes, Outcome(*map(_joined, *outcomes)))
+        ]
+        self.layout, self.n_rows = rows.layout, len(self.blocks[0].outcome.y)
 
 
 def sample_of(rows: Rows, n_parameters: int) -> Sample | None:

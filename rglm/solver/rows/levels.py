@@ -46,6 +46,7 @@ class LevelBasis(Basis):
         super().__init__(layout, columns, held)
         found = layout.indicators
         assert found is not None
+        self._in_block = found.number
         is_own, n_codes = found.are_among(columns), layout.sizes[found.number]
         codes = found.codes[columns[is_own] - found.start]
         is_own[0] |= self.has_intercept
@@ -57,8 +58,8 @@ class LevelBasis(Basis):
         self.to_coefficients = coefficient_map(self.own, self.centres, self.has_intercept)
 
         used = list(range(len(layout.sizes))) if self._factors_used is None else self._factors_used
-        self._number, (n_raw, _) = used.index(found.number), self._transform.shape
-        start = n_raw - sum(layout.sizes[number] for number in used[self._number :])
+        self._in_view, (n_raw, _) = used.index(found.number), self._transform.shape
+        start = n_raw - sum(layout.sizes[number] for number in used[self._in_view :])
         others = scipy.sparse.csr_array(self._transform)
         self._rest_transform = others[np.r_[:start, start + n_codes : n_raw]][:, self.rest]
         self._transform = others @ _ones(self.rest, self.rest, (self.size, self.size))
@@ -82,7 +83,7 @@ class LevelBasis(Basis):
 
     def bordered(self, pieces: Gram) -> tuple[Floats, Any, Floats]:
         """X'WX as the diagonal of `own`, the border of `own` by `rest`, and the corner of `rest`."""
-        diagonal, across, others = split_off(pieces, self._number)
+        diagonal, across, others = split_off(pieces, self._in_view)
         transform = self._rest_transform.T
         border = self._by_level @ (transform @ across).T
         border = border if isinstance(border, np.ndarray) else scipy.sparse.csc_array(border)
@@ -94,15 +95,14 @@ class LevelBasis(Basis):
 
     def code_sums(self, block: Block, values: Floats) -> Floats:
         """Sums by the factor's codes, for `level_sums`."""
-        return block.factors[self.layout.indicators.number].sums(values)  # type: ignore[union-attr]
+        return block.factors[self._in_block].sums(values)
 
     def level_sums(self, code_sums: Floats) -> Floats:
         return np.asarray(self._by_level @ code_sums)
 
     def at_rows(self, values: Floats, block: Block) -> Floats:
         """For each row, the value of its level; 0 if that has no parameter."""
-        codes = block.factors[self.layout.indicators.number].codes  # type: ignore[union-attr]
-        return np.asarray((self._by_level.T @ values)[codes])
+        return np.asarray((self._by_level.T @ values)[block.factors[self._in_block].codes])
 
 
 def _ones(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Any:

@@ -33,6 +33,20 @@ class Audit(NamedTuple):
     """By how much one more step would lower the deviance."""
 
 
+class Iterate(NamedTuple):
+    """Where the iteration stopped."""
+
+    parameters: Floats
+    deviance: float
+    factor: Factorisation
+    """That of the last solve, whose weights lag one step behind, as R's standard errors do."""
+    weights_at: Floats | None
+    """The coefficients that gave those weights; None for the family's starting means."""
+    iterations: int
+    converged: bool
+    audit: Audit | None
+
+
 class _Scale(NamedTuple):
     """The sums that estimate the dispersion, which is the scale of a fall in deviance."""
 
@@ -142,21 +156,11 @@ def measure(rows: Rows, family: Family, basis: Basis, parameters: Floats) -> Ins
     return _exact_sums(rows, family, basis, basis.raw(parameters), False, None)[1]
 
 
-def inspect(
-    rows: Rows,
-    family: Family,
-    basis: Basis,
-    parameters: Floats,
-    expected: Factorisation,
-    checked: Audit | None,
-) -> Inspection:
-    """Take one exact Newton step, and see whether it is short, valid and shows no sign of separation.
-
-    `expected` is the factor of the expected information.
-    """
-    raw = basis.raw(parameters)
+def inspect(rows: Rows, family: Family, basis: Basis, irls: Iterate) -> Inspection:
+    """Take one exact Newton step, and see whether it is short, valid and shows no sign of separation."""
+    raw = basis.raw(irls.parameters)
     is_searched = not family.is_concave and 0 < basis.size <= MOST_PARAMETERS
-    root = inverse_upper(expected.upper) if is_searched else None
+    root = inverse_upper(irls.factor.upper) if is_searched else None  # of the expected information
     sums, failed = _exact_sums(rows, family, basis, raw, True, root)
     factor = Information(basis, sums.gram).factor(1e12)
     if factor is None or not np.isfinite(sums.deviance):
@@ -168,7 +172,7 @@ def inspect(
     if root is not None and (sums.influential or not _informations_agree(factor.upper @ root)):
         return failed
     # Where there is no boundary, an audit without doubts has already ruled out separation.
-    needs_check = checked is None or checked.doubts > 0 or family.is_bounded
+    needs_check = irls.audit is None or irls.audit.doubts > 0 or family.is_bounded
     raw_step, (low, high) = basis.raw_step(step), family.eta_range
 
     def doubts(block: Block) -> int:

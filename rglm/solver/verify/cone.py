@@ -9,15 +9,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import inf
+from typing import TypeAlias
 
 import numpy as np
 import scipy
 
+from rglm.solver.linalg.least_squares import inverse_upper
 from rglm.solver.rows.basis import Basis
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.reduce import Rows
-from rglm.solver.verify.certificates import certify
 from rglm.support.arrays import Bools, Floats, Ints
+
+Signs: TypeAlias = Callable[[Block], Floats]
 
 ZERO = 1e-7
 _TIE = 1e-9
@@ -27,12 +30,13 @@ _AT_ONCE = 32
 _MANY_DIMENSIONS = 10
 _MOST_WORK = 2e9
 """Multiplications spent on signs. A thin cone in hundreds of dimensions could take minutes."""
+_MOST_ITERATIONS, _CHECK_EVERY = 2000, 10  # of the search for certificates
 
 
 class Cone:
     """Directions are in the coordinates of the columns of `free`."""
 
-    def __init__(self, rows: Rows, basis: Basis, candidates: Callable[[Block], Floats], free: Floats) -> None:
+    def __init__(self, rows: Rows, basis: Basis, candidates: Signs, free: Floats) -> None:
         self.rows, self.basis, self.candidates = rows, basis, candidates
         self.raw, self.work = basis.raw_step(free), 0
         size = free.shape[1]
@@ -127,7 +131,7 @@ class Cone:
                 return
             can |= targets @ interior > ZERO
             unsettled = np.flatnonzero(~(can | cannot))
-            cannot[unsettled], directions = certify(self.constraints, interior, targets[unsettled])
+            cannot[unsettled], directions = _certify(self.constraints, interior, targets[unsettled])
             lengths = np.linalg.norm(directions, axis=1)
             if not lengths.any():
                 return
@@ -167,6 +171,42 @@ class Cone:
                 can[indexes[allowed]] = True
                 can |= (targets @ found[allowed].T > ZERO).any(axis=1)
         return ~cannot[: len(functions)], ~cannot[len(functions) :]
+
+
+def _certify(rows: Floats, interior: Floats, targets: Floats) -> tuple[Bools, Floats]:
+    """Which targets are never positive; and for each of the others a direction in which it is, or zeros.
+
+    `interior` is a direction strictly inside the cone. By Farkas's lemma, either a function is positive in
+    some direction that the rows allow, or its negative is a sum of the rows with weights that are not
+    negative. Douglas-Rachford iteration looks for such weights, and when there are none it drifts along
+    such a direction. Both outcomes are verified.
+    """
+    never, directions = np.zeros(len(targets), dtype=bool), np.zeros(targets.shape)
+    # Precondition: scale each row so that its product with `interior` is 1, then orthonormalise.
+    axes, upper = np.linalg.qr(rows / (rows @ interior)[:, None])
+    if len(rows) < len(interior) or not abs(upper.diagonal()).min() > 1e-9 * abs(upper.diagonal()).max():
+        return never, directions
+    back, centre = inverse_upper(upper), upper @ interior
+    sums = -targets @ back
+    sums /= np.linalg.norm(sums, axis=1, keepdims=True)
+    unsettled, state, least = np.arange(len(targets)), sums @ axes.T, 1e-3 / np.sqrt(len(rows))
+    for iteration in range(1, _MOST_ITERATIONS + 1):
+        clipped = np.maximum(state, least)
+        mirrored = 2 * clipped - state
+        weights = mirrored + (sums - mirrored @ axes) @ axes.T
+        state += weights - clipped
+        if iteration % _CHECK_EVERY:
+            continue
+        drift = clipped @ axes - sums
+        drift -= 1.001 * np.minimum((drift @ axes.T).min(axis=1, keepdims=True), 0) * centre
+        is_never = weights.min(axis=1) >= 0
+        is_shown = np.einsum("ij,ij->i", drift, sums) < -1e-6 * np.linalg.norm(drift, axis=1)
+        never[unsettled[is_never]] = True
+        directions[unsettled[is_shown]] = drift[is_shown] @ back.T
+        unsettled, state, sums = (each[~(is_never | is_shown)] for each in (unsettled, state, sums))
+        if not len(unsettled):
+            break
+    return never, directions
 
 
 def _distinct(keys: Floats) -> Ints:

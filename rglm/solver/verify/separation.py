@@ -14,16 +14,15 @@ import numpy as np
 
 from rglm.solver.families.family import Family
 from rglm.solver.families.likelihood import exact, recession_signs
-from rglm.solver.linalg.aliasing import dependencies, rows_in_use
+from rglm.solver.linalg.aliasing import Dependencies, dependencies, rows_in_use
 from rglm.solver.linalg.information import Information
 from rglm.solver.rows.basis import Basis
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.levels import LevelBasis
-from rglm.solver.rows.reduce import Rows
-from rglm.solver.verify.cone import ZERO, Cone
-from rglm.solver.verify.levels import moved_levels, one_sided_levels
+from rglm.solver.rows.reduce import Result, Rows, add
+from rglm.solver.verify.cone import ZERO, Cone, Signs
 from rglm.solver.verify.rescue import Maximum
-from rglm.support.arrays import Bools, Floats, Ints
+from rglm.support.arrays import Bools, Floats
 
 _LARGEST_CONE = 2e7  # parameters times dimensions
 
@@ -34,14 +33,43 @@ def infinite_coefficients(rows: Rows, family: Family, basis: Basis, best: Maximu
     if not basis.size or not rows.reduce(lambda block: bool(candidates(block).any()), max):
         return np.zeros(basis.size)
     # The other rows' predictors stay fixed, so the cone lies in their null space, which is usually small.
-    _, free, loose = dependencies(rows, basis, lambda block: rows_in_use(block) * (candidates(block) == 0))
+    fixed = dependencies(rows, basis, lambda block: rows_in_use(block) * (candidates(block) == 0))
     if isinstance(basis, LevelBasis):
-        return _limits(_moves_with_levels(rows, basis, candidates, free, loose, best.parameters))
-    return _limits(_moves(rows, basis, candidates, free, best.parameters))
+        return _limits(_moves_with_levels(rows, basis, candidates, fixed, best.parameters))
+    return _limits(_moves(rows, basis, candidates, fixed.null_space, best.parameters))
+
+
+def one_sided_levels(rows: Rows, basis: LevelBasis, signs: Signs) -> Floats:
+    """For each level: the sign, 1 or -1, that all its rows in use share; else 0."""
+
+    def sums(block: Block) -> list[Floats]:
+        return [basis.code_sums(block, values) for values in (signs(block), rows_in_use(block))]
+
+    total, count = map(basis.level_sums, rows.reduce(sums))
+    return np.where(abs(total) == count, np.sign(total), 0.0)
+
+
+class WithoutLevels:
+    """The rows, with a weight of zero for those of some levels."""
+
+    def __init__(self, rows: Rows, basis: LevelBasis, left_out: Bools) -> None:
+        self.rows, self.basis, self.left_out = rows, basis, left_out.astype(float)
+        self.layout, self.n_rows = rows.layout, rows.n_rows
+
+    def reduce(
+        self, function: Callable[[Block], Result], combine: Callable[[Result, Result], Result] = add
+    ) -> Result:
+        basis, left_out = self.basis, self.left_out
+
+        def of_block(block: Block) -> Result:
+            weights = block.outcome.prior_weights() * (1 - basis.at_rows(left_out, block))
+            return function(block._replace(outcome=block.outcome._replace(weights=weights)))
+
+        return self.rows.reduce(of_block, combine)
 
 
 def limits_of_levels(basis: LevelBasis, signs: Floats) -> Floats:
-    """The same, if only the levels' own parameters run off, each towards its sign."""
+    """The infinite coefficients, if only the levels' own parameters run off, each towards its sign."""
     return _limits(_level_moves(basis, signs))
 
 
@@ -50,9 +78,7 @@ def _limits(moves: Bools) -> Floats:
     return np.select([rises & falls, rises, falls], [nan, inf, -inf], 0.0)
 
 
-def _moves(
-    rows: Rows, basis: Basis, candidates: Callable[[Block], Floats], free: Floats, estimate: Floats
-) -> Bools:
+def _moves(rows: Rows, basis: Basis, candidates: Signs, free: Floats, estimate: Floats) -> Bools:
     """Two rows: which coefficients can rise, and which can fall, on the cone within the span of `free`."""
     found = np.zeros((2, basis.size), dtype=bool)
     if not free.size:
@@ -85,22 +111,28 @@ def _level_moves(basis: LevelBasis, signs: Floats) -> Bools:
     return np.array([(moves > 0).sum(axis=1), (moves < 0).sum(axis=1)]) > 0
 
 
+def _moved_levels(rows: Rows, basis: LevelBasis, directions: Floats) -> Bools:
+    """The levels in which some of the directions, each of unit length, change a row's predictor."""
+    raw = basis.raw_step(directions @ np.random.default_rng(0).uniform(1, 2, directions.shape[1]))
+
+    def sums(block: Block) -> Floats:
+        return basis.code_sums(block, abs(basis.view(block).times(raw)) * block.outcome.in_use())
+
+    return basis.level_sums(rows.reduce(sums)) > 1e-12
+
+
 def _moves_with_levels(
-    rows: Rows,
-    basis: LevelBasis,
-    candidates: Callable[[Block], Floats],
-    free: Floats,
-    loose: Ints,
-    estimate: Floats,
+    rows: Rows, basis: LevelBasis, candidates: Signs, fixed: Dependencies, estimate: Floats
 ) -> Bools:
-    """`loose` levels have only candidate rows. One joins the cone only if `free` moves some of those rows."""
+    """A `loose` level has only candidate rows. It joins the cone only if `free` moves some of those rows."""
+    _, free, loose = fixed
     signs = one_sided_levels(rows, basis, candidates)
     is_tied, lengths = np.zeros(len(signs), dtype=bool), np.ones((basis.size, 1))
     if free.size:
         lengths = np.sqrt(Information.of(rows, basis, rows_in_use).diagonal())[:, None]
         free = _without_rounding(free, lengths)
         free /= np.linalg.norm(free * lengths, axis=0)
-        is_tied = np.isin(basis.own, loose) & moved_levels(rows, basis, free)
+        is_tied = np.isin(basis.own, loose) & _moved_levels(rows, basis, free)
 
     def is_too_large() -> bool:
         return bool(basis.size * (free.shape[1] + is_tied.sum()) > _LARGEST_CONE)
@@ -122,7 +154,7 @@ def _moves_with_levels(
     return found | _moves(rows, basis, within, np.hstack([free, units]), estimate)
 
 
-def _candidate_signs(family: Family, basis: Basis, best: Maximum) -> Callable[[Block], Floats]:
+def _candidate_signs(family: Family, basis: Basis, best: Maximum) -> Signs:
     """1 or -1 for each row whose score has vanished and whose predictor may run to that infinity; else 0."""
     raw = basis.raw(best.parameters)
     tolerance = 100 * best.gain + 1e-11 * abs(best.deviance) if best.converged else inf
