@@ -1,9 +1,10 @@
-"""The result of a classical test."""
+"""The result of a classical test, and what its alternative makes of p-values and limits."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Literal, NamedTuple, Self, SupportsFloat, TypeAlias
 
 import numpy as np
+import scipy
 
 from rglm.printing.labelled import NamedVector
 from rglm.printing.layout import wrap
@@ -12,7 +13,36 @@ from rglm.printing.numbers import format_number, format_numbers, format_pval
 from rglm.printing.options import settings
 from rglm.printing.report import Report
 
+Alternative: TypeAlias = Literal["two.sided", "less", "greater"]
+Limits: TypeAlias = tuple[float, float]
+
 _RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
+
+
+class Tails(NamedTuple):
+    """The tails that count against the null hypothesis, and the level of the interval."""
+
+    alternative: Alternative
+    level: float = 0.95
+
+    def p_value(self, below: SupportsFloat, above: SupportsFloat) -> float:
+        """From the chances of a statistic at most, and at least, as large as the one observed."""
+        chances = {"less": float(below), "greater": float(above)}
+        return chances.get(self.alternative, min(1.0, 2 * min(chances.values())))
+
+    def of_score(self, score: float, df: float = np.inf) -> float:
+        """The p-value of a t statistic, or by default of a standard normal one."""
+        return self.p_value(scipy.special.stdtr(df, score), scipy.special.stdtr(df, -score))
+
+    @property
+    def beyond(self) -> float:
+        """The chance that an interval leaves beyond each limit that it has."""
+        return (1 - self.level) / (2 if self.alternative == "two.sided" else 1)
+
+    def limits(self, low: float, high: float, least: float = -np.inf, most: float = np.inf) -> Limits:
+        """A one-sided interval runs to an end of the parameter's range."""
+        low = least if self.alternative == "less" else max(low, least)
+        return float(low), float(most if self.alternative == "greater" else min(high, most))
 
 
 class HTest(Report):
@@ -34,7 +64,7 @@ class HTest(Report):
         *,
         alternative: str | None = None,
         null_value: tuple[str, float] | None = None,
-        conf_int: tuple[float, float] | None = None,
+        conf_int: Limits | None = None,
         conf_level: float = 0.95,
         estimate: Mapping[str, float] | None = None,
     ) -> None:
@@ -52,7 +82,7 @@ class HTest(Report):
         estimate: Mapping[str, float] | None,
         null_value: tuple[str, float] | Mapping[str, float] | None,
         alternative: str | None,
-        conf_int: tuple[float, float] | None = None,
+        conf_int: Limits | None = None,
         conf_level: float = 0.95,
     ) -> Self:
         """Say what is tested, and how it is estimated."""

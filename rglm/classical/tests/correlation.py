@@ -9,19 +9,9 @@ from typing import Any, Literal
 import numpy as np
 import scipy
 
-from rglm.base.htest import HTest
+from rglm.base.htest import Alternative, HTest, Tails
 from rglm.classical.grouping import NaAction
-from rglm.classical.tests.inputs import (
-    Alternative,
-    formula_sides,
-    numbers_of,
-    p_value_of,
-    pairs_of,
-    sided,
-    symmetric_p_value,
-    tail_of,
-    title_of,
-)
+from rglm.classical.tests.inputs import formula_sides, numbers_of, pairs_of, title_of
 from rglm.classical.tests.ranks import ranks_and_ties
 from rglm.support.arguments import Level
 from rglm.support.arrays import Floats
@@ -32,22 +22,22 @@ __all__ = ["cor_test"]
 MAX_EXACT_KENDALL = 170
 
 
-def _student(r: float, size: int, alternative: Alternative) -> tuple[float, float]:
+def _student(r: float, size: int, tails: Tails) -> tuple[float, float]:
     t = r * sqrt((size - 2) / (1 - r * r)) if abs(r) < 1 else copysign(inf, r)
-    return t, symmetric_p_value(t, alternative, size - 2)
+    return t, tails.of_score(t, size - 2)
 
 
-def _pearson(x: Floats, y: Floats, title: str, alternative: Alternative, level: float) -> HTest:
+def _pearson(x: Floats, y: Floats, title: str, tails: Tails) -> HTest:
     if not (np.isfinite(x).all() and np.isfinite(y).all()):
         raise RglmError(f'{title} must be finite. Leave out infinite values, or use method="spearman".')
     r, size, limits = float(np.corrcoef(x, y)[0, 1]), len(x), None
     if size > 3:
         centre = atanh(r) if abs(r) < 1 else copysign(inf, r)
-        width = -scipy.special.ndtri(tail_of(level, alternative)) / sqrt(size - 3)
-        limits = sided(tanh(centre - width), tanh(centre + width), alternative, (-1, 1))
-    t, p_value = _student(r, size, alternative)
+        width = -scipy.special.ndtri(tails.beyond) / sqrt(size - 3)
+        limits = tails.limits(tanh(centre - width), tanh(centre + width), -1, 1)
+    t, p_value = _student(r, size, tails)
     test = HTest("Pearson's product-moment correlation", title, t, "t", size - 2, "df", p_value)
-    return test.about({"cor": r}, ("correlation", 0), alternative, limits, level)
+    return test.about({"cor": r}, ("correlation", 0), tails.alternative, limits, tails.level)
 
 
 def _is_exact(exact: bool, *ties: Floats) -> bool:
@@ -57,14 +47,12 @@ def _is_exact(exact: bool, *ties: Floats) -> bool:
     return exact and not has_ties
 
 
-def _kendall(
-    x: Floats, y: Floats, title: str, alternative: Alternative, exact: bool | None, continuity: bool
-) -> HTest:
+def _kendall(x: Floats, y: Floats, title: str, tails: Tails, exact: bool | None, continuity: bool) -> HTest:
     (x, u), (y, v), n = ranks_and_ties(x), ranks_and_ties(y), len(x)
     exact = _is_exact(n < 50 if exact is None else exact, u, v)
     if exact and n > MAX_EXACT_KENDALL:
         raise RglmError(f"Kendall's exact test takes at most {MAX_EXACT_KENDALL} pairs. Give exact=False.")
-    sides: Any = alternative.replace(".", "-")
+    sides: Any = tails.alternative.replace(".", "-")
     found = scipy.stats.kendalltau(x, y, method="exact" if exact else "asymptotic", alternative=sides)
     tau, p_value = float(found.statistic), float(found.pvalue)
     name, statistic = "T", float(round((tau + 1) * n * (n - 1) / 4))
@@ -77,9 +65,9 @@ def _kendall(
         variance += pairs[1] * pairs[2] / (2 * pairs[0]) + triples[1] * triples[2] / (9 * triples[0])
         score = round(tau * sqrt((pairs[0] - pairs[1]) * (pairs[0] - pairs[2])) / 2)
         name, statistic = "z", float((score - continuity * np.sign(score)) / sqrt(variance))
-        p_value = symmetric_p_value(statistic, alternative)
+        p_value = tails.of_score(statistic)
     test = HTest("Kendall's rank correlation tau", title, statistic, name, None, None, p_value)
-    return test.about({"tau": tau}, ("tau", 0), alternative)
+    return test.about({"tau": tau}, ("tau", 0), tails.alternative)
 
 
 def _spearman_tails(squares: int, n: int) -> tuple[float, float]:
@@ -107,19 +95,17 @@ def _spearman_tails(squares: int, n: int) -> tuple[float, float]:
     return above(squares), above(n * (n * n - 1) // 3 - squares)
 
 
-def _spearman(
-    x: Floats, y: Floats, title: str, alternative: Alternative, exact: bool | None, continuity: bool
-) -> HTest:
+def _spearman(x: Floats, y: Floats, title: str, tails: Tails, exact: bool | None, continuity: bool) -> HTest:
     (x, u), (y, v), n = ranks_and_ties(x), ranks_and_ties(y), len(x)
     rho, middle = float(np.corrcoef(x, y)[0, 1]), (n**3 - n) / 6
     squares = middle * (1 - rho)
     if _is_exact(exact is not False, u, v) and n <= 1290:
         squares = round(squares)
-        p_value = p_value_of(*_spearman_tails(squares, n), alternative)
+        p_value = tails.p_value(*_spearman_tails(squares, n))
     else:
-        p_value = _student(1 - squares / (middle + continuity), n, alternative)[1]
+        p_value = _student(1 - squares / (middle + continuity), n, tails)[1]
     test = HTest("Spearman's rank correlation rho", title, squares, "S", None, None, p_value)
-    return test.about({"rho": rho}, ("rho", 0), alternative)
+    return test.about({"rho": rho}, ("rho", 0), tails.alternative)
 
 
 def cor_test(
@@ -150,12 +136,12 @@ def cor_test(
         (x, y), titles = (numbers_of(each, name) for name, each in sides.groups.items()), list(sides.groups)
     else:
         titles, (x, y) = [title_of(x, "x"), title_of(y, "y")], pairs_of(x, y)
-    title = " and ".join(titles)
+    title, tails = " and ".join(titles), Tails(alternative, conf_level)
     if len(x) < 3:
         raise RglmError(f"cor_test() needs three complete pairs or more, and {title} have {len(x)}.")
     for name, values in zip(titles, (x, y), strict=True):
         if values.min() == values.max():
             raise RglmError(f"{name} is constant, so it has no correlation.")
     if method == "pearson":
-        return _pearson(x, y, title, alternative, conf_level)
-    return (_kendall if method == "kendall" else _spearman)(x, y, title, alternative, exact, continuity)
+        return _pearson(x, y, title, tails)
+    return (_kendall if method == "kendall" else _spearman)(x, y, title, tails, exact, continuity)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple, SupportsFloat, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from rglm.base.tables.contingency import Table, as_array
 from rglm.base.tables.counting import table
@@ -19,9 +18,6 @@ from rglm.support.arrays import Floats, Ints, shape_of
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError
 
-Alternative: TypeAlias = Literal["two.sided", "less", "greater"]
-Limits: TypeAlias = tuple[float, float]
-
 
 def title_of(value: Any, stand_in: str) -> str:
     """What the line "data:" calls an argument."""
@@ -32,28 +28,6 @@ def title_of(value: Any, stand_in: str) -> str:
     elif isinstance(value, pd.Series) and not isinstance(value, Table) and isinstance(value.name, str):
         stand_in = value.name
     return name_of(value, stand_in)
-
-
-def p_value_of(below: SupportsFloat, above: SupportsFloat, alternative: Alternative) -> float:
-    """From the chances of a statistic at most, and at least, as large as the one observed."""
-    tails = {"less": float(below), "greater": float(above)}
-    return tails.get(alternative, min(1.0, 2 * min(tails.values())))
-
-
-def symmetric_p_value(score: float, alternative: Alternative, df: float = np.inf) -> float:
-    """Of a t statistic, or by default of a standard normal one."""
-    return p_value_of(scipy.special.stdtr(df, score), scipy.special.stdtr(df, -score), alternative)
-
-
-def tail_of(level: float, alternative: Alternative) -> float:
-    """The chance that an interval leaves beyond each limit that it has."""
-    return (1 - level) / (2 if alternative == "two.sided" else 1)
-
-
-def sided(low: float, high: float, alternative: Alternative, ends: Limits) -> Limits:
-    """A one-sided interval runs to an end of the parameter's range."""
-    low, high = ends[0] if alternative == "less" else low, ends[1] if alternative == "greater" else high
-    return float(max(low, ends[0])), float(min(high, ends[1]))
 
 
 class CountTable(NamedTuple):
@@ -131,54 +105,43 @@ def numbers_of(vector: Vector, name: str) -> Floats:
     return as_floats(as_series(column_of(vector)), name)
 
 
-class Grouped(NamedTuple):
-    """Numbers, with the code of each one's group. Every level has some."""
-
-    values: Floats
-    codes: Ints
-    levels: list[str]
-    title: str
-
-
-def grouped(sides: Sides, test: str) -> Grouped:
-    if sides.response is None or len(sides.groups) > 1:
-        raise RglmError(f'{test}() takes a formula with one variable on each side, such as "y ~ group".')
-    values = numbers_of(sides.response, sides.response_name)
-    if not sides.groups:
-        return Grouped(values, np.zeros(len(values), dtype=np.intp), [""], sides.response_name)
-    ((name, group),) = sides.groups.items()
-    codes, levels = levels_of(group)
-    codes, used = pd.factorize(codes, sort=True)
-    return Grouped(values, codes, [levels[code] for code in used], f"{sides.response_name} by {name}")
-
-
 class Samples(NamedTuple):
-    """One sample, the differences of pairs, or two samples. `levels` name the groups of a formula."""
+    """The numbers of each group, or the differences of pairs. `levels` name the groups of a formula."""
 
-    x: Floats
-    y: Floats | None
+    numbers: list[Floats]
     title: str
     levels: list[str] | None = None
 
 
+def grouped(sides: Sides, test: str) -> Samples:
+    """A sample for each level that has rows."""
+    if sides.response is None or len(sides.groups) > 1:
+        raise RglmError(f'{test}() takes a formula with one variable on each side, such as "y ~ group".')
+    values = numbers_of(sides.response, sides.response_name)
+    if not sides.groups:
+        return Samples([values], sides.response_name)
+    ((name, group),) = sides.groups.items()
+    codes, levels = levels_of(group)
+    used, sizes = np.unique(codes, return_counts=True)
+    numbers = np.split(values[codes.argsort(kind="stable")], sizes.cumsum())[:-1]
+    return Samples(numbers, f"{sides.response_name} by {name}", [levels[code] for code in used])
+
+
 def samples_of(x: Any, y: Any, paired: bool, sides: Sides | None, test: str) -> Samples:
+    """One sample or two."""
     if sides is not None:
         if paired:
             raise RglmError(f"A formula does not say which rows are pairs. Write {test}(x, y, paired=True).")
-        values, codes, levels, title = grouped(sides, test)
-        if not sides.groups:
-            return Samples(values, None, title)
-        if len(levels) != 2:
+        samples = grouped(sides, test)
+        if sides.groups and (count := len(samples.numbers)) != 2:
             raise RglmError(
-                f"{test}() compares two groups, and {next(iter(sides.groups))} has {len(levels)} in the "
+                f"{test}() compares two groups, and {next(iter(sides.groups))} has {count} in the "
                 "complete rows. Choose two with subset=, or use lm() or kruskal_test()."
             )
-        return Samples(values[codes == 0], values[codes == 1], title, levels)
+        return samples
     if y is None:
         if paired:
             raise RglmError("A paired test needs y.")
-        return Samples(sample_of(x, "x"), None, title_of(x, "x"))
-    title = f"{title_of(x, 'x')} and {title_of(y, 'y')}"
-    if paired:
-        return Samples(np.subtract(*pairs_of(x, y)), None, title)
-    return Samples(sample_of(x, "x"), sample_of(y, "y"), title)
+        return Samples([sample_of(x, "x")], title_of(x, "x"))
+    numbers = [np.subtract(*pairs_of(x, y))] if paired else [sample_of(x, "x"), sample_of(y, "y")]
+    return Samples(numbers, f"{title_of(x, 'x')} and {title_of(y, 'y')}")

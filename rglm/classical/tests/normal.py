@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-from math import inf, sqrt
+from math import sqrt
 from typing import Any
 
 import numpy as np
 import scipy
 
-from rglm.base.htest import HTest
+from rglm.base.htest import Alternative, HTest, Tails
 from rglm.classical.grouping import NaAction
-from rglm.classical.tests.inputs import (
-    Alternative,
-    formula_sides,
-    sample_of,
-    samples_of,
-    sided,
-    symmetric_p_value,
-    tail_of,
-    title_of,
-)
+from rglm.classical.tests.inputs import formula_sides, sample_of, samples_of, title_of
 from rglm.support.arguments import Level
 from rglm.support.conditions import RglmError
 
@@ -53,10 +44,9 @@ def t_test(
     >>> round(t_test("len ~ supp", data("ToothGrowth")).p_value, 5)
     0.06063
     """
-    sides = formula_sides(x, y, data, subset, na_action)
-    first, second, title, levels = samples_of(x, y, paired, sides, "t_test")
-    samples = [first] if second is None else [first, second]
-    sizes, is_pooled = np.array([len(each) for each in samples]), var_equal or second is None
+    sides, tails = formula_sides(x, y, data, subset, na_action), Tails(alternative, conf_level)
+    samples, title, levels = samples_of(x, y, paired, sides, "t_test")
+    sizes, is_pooled = np.array([len(each) for each in samples]), var_equal or len(samples) == 1
     if sizes.min() < 2 - is_pooled or sizes.sum() <= len(sizes):
         raise RglmError(f"{title} has too few values to estimate a variance.")
     if not all(np.isfinite(each).all() for each in (*samples, np.array(mu))):
@@ -69,7 +59,7 @@ def t_test(
     if error <= 10 * np.finfo(float).eps * max(map(abs, means)):
         raise RglmError(f"The values of {title} are essentially constant, so they have no t statistic.")
     df = df if is_pooled else 1 / float(((variances / error**2) ** 2 / (sizes - 1)).sum())
-    if second is None:
+    if len(samples) == 1:
         method, subject = ("Paired", "mean difference") if paired else ("One Sample", "mean")
         names = [subject if paired else "mean of x"]
     else:
@@ -78,9 +68,9 @@ def t_test(
         subject += f" between group {levels[0]} and group {levels[1]}" if levels else ""
     centre = means[0] - sum(means[1:])
     t = (centre - mu) / error
-    width = -float(scipy.special.stdtrit(df, tail_of(conf_level, alternative))) * error
-    test = StudentTest(f"{method} t-test", title, t, "t", df, "df", symmetric_p_value(t, alternative, df))
-    test.stderr, limits = error, sided(centre - width, centre + width, alternative, (-inf, inf))
+    width = -float(scipy.special.stdtrit(df, tails.beyond)) * error
+    test = StudentTest(f"{method} t-test", title, t, "t", df, "df", tails.of_score(t, df))
+    test.stderr, limits = error, tails.limits(centre - width, centre + width)
     return test.about(dict(zip(names, means, strict=True)), (subject, mu), alternative, limits, conf_level)
 
 

@@ -10,18 +10,9 @@ from typing import Any
 import numpy as np
 import scipy
 
-from rglm.base.htest import HTest
+from rglm.base.htest import Alternative, HTest, Limits, Tails
 from rglm.classical.tests.contingency import chi_squared_test, simulated_p_value
-from rglm.classical.tests.inputs import (
-    Alternative,
-    Limits,
-    counts_of,
-    p_value_of,
-    sided,
-    symmetric_p_value,
-    tail_of,
-    two_way_counts,
-)
+from rglm.classical.tests.inputs import counts_of, two_way_counts
 from rglm.classical.tests.network import MAX_STEPS, exact_p_value
 from rglm.support.arguments import Level, Positive, PositiveInt
 from rglm.support.arrays import Floats, Ints
@@ -65,11 +56,11 @@ class _FirstCell:
     def chances(self, log_ratio: float) -> Floats:
         return np.asarray(scipy.special.softmax(self.log_chances + log_ratio * self.shifts))
 
-    def p_value(self, ratio: float, alternative: Alternative) -> float:
+    def p_value(self, ratio: float, tails: Tails) -> float:
         chances = self.chances(log(ratio))
-        if alternative == "two.sided":
+        if tails.alternative == "two.sided":
             return min(1.0, float(chances[chances <= chances[-self.shifts[0]] * (1 + 1e-7)].sum()))
-        return p_value_of(chances[self.shifts <= 0].sum(), chances[self.shifts >= 0].sum(), alternative)
+        return tails.p_value(chances[self.shifts <= 0].sum(), chances[self.shifts >= 0].sum())
 
     def _ratio_where(self, rising: Callable[[Floats], float]) -> float:
         return exp(scipy.optimize.brentq(lambda at: rising(self.chances(at)), -100, 100, xtol=1e-11))
@@ -80,11 +71,11 @@ class _FirstCell:
             return inf if self.shifts[0] else 0.0
         return self._ratio_where(lambda chances: float(chances @ self.shifts))
 
-    def interval(self, level: float, alternative: Alternative) -> Limits:
-        tail, at = tail_of(level, alternative), -self.shifts[0]
+    def interval(self, tails: Tails) -> Limits:
+        tail, at = tails.beyond, -self.shifts[0]
         low = self._ratio_where(lambda chances: chances[at:].sum() - tail) if at else 0
         high = self._ratio_where(lambda chances: tail - chances[: at + 1].sum()) if self.shifts[-1] else inf
-        return sided(low, high, alternative, (0, inf))
+        return tails.limits(low, high, least=0)
 
 
 def fisher_test(
@@ -111,9 +102,9 @@ def fisher_test(
     counts, method = two_way_counts(x, y, "fisher_test"), "Fisher's Exact Test for Count Data"
     cells = counts.whole("fisher_test")
     if cells.shape == (2, 2):
-        first = _FirstCell(cells[None])
-        test = HTest(method, counts.title, None, "", None, None, first.p_value(or_, alternative))
-        limits = first.interval(conf_level, alternative) if conf_int else None
+        first, tails = _FirstCell(cells[None]), Tails(alternative, conf_level)
+        test = HTest(method, counts.title, None, "", None, None, first.p_value(or_, tails))
+        limits = first.interval(tails) if conf_int else None
         name = "odds ratio"
         return test.about({name: first.estimate()}, (name, or_), alternative, limits, conf_level)
     if alternative != "two.sided" or or_ != 1:
@@ -141,7 +132,7 @@ def _departures(strata: Floats) -> tuple[Floats, Floats]:
     return gaps, covariance.reshape(len(gaps), -1)
 
 
-def _common_ratio(strata: Floats, level: float, alternative: Alternative) -> tuple[float, Limits]:
+def _common_ratio(strata: Floats, tails: Tails) -> tuple[float, Limits]:
     """Mantel and Haenszel's estimate, with the limits of Robins, Breslow and Greenland."""
     sizes, (a, b, c, d) = strata.sum((1, 2)), strata.reshape(-1, 4).T
     same, crossed, on_diagonal = a * d / sizes, b * c / sizes, (a + d) / sizes
@@ -149,8 +140,8 @@ def _common_ratio(strata: Floats, level: float, alternative: Alternative) -> tup
         shares = same / same.sum() + crossed / crossed.sum()
         variance = (on_diagonal / same.sum() + (1 - on_diagonal) / crossed.sum()) @ shares / 2
         ratio = same.sum() / crossed.sum()
-        reach = np.exp(-scipy.special.ndtri(tail_of(level, alternative)) * variance**0.5)
-    return float(ratio), sided(ratio / reach, ratio * reach, alternative, (0, inf))
+        reach = np.exp(-scipy.special.ndtri(tails.beyond) * variance**0.5)
+    return float(ratio), tails.limits(ratio / reach, ratio * reach, least=0)
 
 
 def mantelhaen_test(
@@ -171,7 +162,7 @@ def mantelhaen_test(
     common odds ratio
             0.9046968
     """
-    counts = counts_of(x, y, z)
+    counts, tails = counts_of(x, y, z), Tails(alternative, conf_level)
     if counts.cells.ndim != 3 or min(counts.cells.shape[:2]) < 2:
         raise RglmError(
             'mantelhaen_test() needs a table of at least 2 x 2 x strata, such as xtabs("~ a + b + s").'
@@ -189,13 +180,13 @@ def mantelhaen_test(
     if exact:
         first, method = _FirstCell(strata), "Exact conditional test of independence in 2 x 2 x k tables"
         total = float(counts.cells[0, 0].sum())
-        test = HTest(method, counts.title, total, "S", None, None, first.p_value(1, alternative))
-        ratio, limits = first.estimate(), first.interval(conf_level, alternative)
+        test = HTest(method, counts.title, total, "S", None, None, first.p_value(1, tails))
+        ratio, limits = first.estimate(), first.interval(tails)
     else:
         yates = 0.5 * (correct and abs(gaps[0]) >= 0.5)
         score = np.sign(gaps[0]) * (abs(gaps[0]) - yates) / covariance[0, 0] ** 0.5
         method = f"Mantel-Haenszel chi-squared test with{'' if yates else 'out'} continuity correction"
         test = chi_squared_test(method, counts.title, score**2, 1, "Mantel-Haenszel X-squared")
-        test.p_value = symmetric_p_value(score, alternative)
-        ratio, limits = _common_ratio(strata, conf_level, alternative)
+        test.p_value = tails.of_score(score)
+        ratio, limits = _common_ratio(strata, tails)
     return test.about({"common odds ratio": ratio}, ("common odds ratio", 1), alternative, limits, conf_level)

@@ -7,18 +7,10 @@ from typing import Any
 import numpy as np
 import scipy
 
-from rglm.base.htest import HTest
+from rglm.base.htest import Alternative, HTest, Tails
 from rglm.base.vectors import as_numbers
 from rglm.classical.tests.contingency import chi_squared_test, warn_of_small
-from rglm.classical.tests.inputs import (
-    Alternative,
-    counts_of,
-    pairs_of,
-    sided,
-    symmetric_p_value,
-    tail_of,
-    title_of,
-)
+from rglm.classical.tests.inputs import counts_of, pairs_of, title_of
 from rglm.printing.numbers import as_character
 from rglm.support.arguments import Level, Share
 from rglm.support.arrays import Floats
@@ -75,13 +67,13 @@ def prop_test(
     >>> round(prop_test([29, 30], [115, 74]).p_value, 5)
     0.03958
     """
-    successes, trials, title = _trials(x, n)
+    (successes, trials, title), tails = _trials(x, n), Tails(alternative, conf_level)
     count, shares, is_given = len(trials), successes / trials, p is not None or len(trials) == 1
     p = 0.5 if p is None else p
     null = np.ravel(as_numbers(p, "p")) if is_given else np.full(count, _pooled(successes, trials, title))
     if len(null) != count or not ((null > 0) & (null < 1)).all():
         raise RglmError(f"p needs a chance between 0 and 1 for each of the {count} groups.")
-    df, reach = count - (not is_given), -scipy.special.ndtri(tail_of(conf_level, alternative))
+    df, reach = count - (not is_given), -scipy.special.ndtri(tails.beyond)
     if df > 1 and alternative != "two.sided":
         raise RglmError("A one-sided test needs one proportion, or two without p=.")
     yates, limits = 0.5 * (correct and count <= 2), None
@@ -94,7 +86,7 @@ def prop_test(
         else:
             width = reach * np.sqrt((shares * (1 - shares) / trials).sum()) + slack
             low, high = gap - width, gap + width
-        limits = sided(low, high, alternative, (1 - count, 1))
+        limits = tails.limits(low, high, 1 - count, 1)
     exact_test = "binom_test" if count == 1 else "fisher_test"
     warn_of_small(trials * np.minimum(null, 1 - null), f"Use {exact_test}().")
     gaps = np.zeros(count) if df == 1 and correct and yates < 0.5 else abs(successes - trials * null) - yates
@@ -106,7 +98,7 @@ def prop_test(
     method = f"{count}-sample {subject} with{'' if yates else 'out'} continuity correction"
     test, score = chi_squared_test(method, title, statistic, df), np.sign(gap) * np.sqrt(statistic)
     if alternative != "two.sided":
-        test.p_value = symmetric_p_value(score, alternative)
+        test.p_value = tails.of_score(score)
     names = ["p"] if count == 1 else [f"prop {number + 1}" for number in range(count)]
     null_value = ("p", null[0]) if count == 1 else dict(zip(names, null, strict=True)) if is_given else None
     return test.about(dict(zip(names, shares, strict=True)), null_value, alternative, limits, conf_level)
@@ -124,15 +116,15 @@ def binom_test(
     successes, trials, title = _trials(x, n, "and")
     if len(trials) != 1 or max(abs(each - round(each)) for each in (successes[0], trials[0])) > 1e-7:
         raise RglmError("binom_test() takes one whole number of successes, and one of trials.")
-    hits, size, tail = round(successes[0]), round(trials[0]), tail_of(conf_level, alternative)
+    hits, size, tails = round(successes[0]), round(trials[0]), Tails(alternative, conf_level)
     p_value = scipy.stats.binomtest(hits, size, p, alternative.replace(".", "-")).pvalue  # type: ignore[arg-type]
     # The result's own proportion_ci() searches to a fixed tolerance, which loses a tiny limit's digits.
-    low = scipy.special.betaincinv(hits, size - hits + 1, tail) if hits else 0
-    high = scipy.special.betainccinv(hits + 1, size - hits, tail) if hits < size else 1
+    low = scipy.special.betaincinv(hits, size - hits + 1, tails.beyond) if hits else 0
+    high = scipy.special.betainccinv(hits + 1, size - hits, tails.beyond) if hits < size else 1
     test = HTest(
         "Exact binomial test", title, hits, "number of successes", size, "number of trials", float(p_value)
     )
-    name, limits = "probability of success", sided(low, high, alternative, (0, 1))
+    name, limits = "probability of success", tails.limits(low, high, 0, 1)
     return test.about({name: hits / size}, (name, p), alternative, limits, conf_level)
 
 

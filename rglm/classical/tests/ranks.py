@@ -9,24 +9,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy
 
-from rglm.base.htest import HTest
+from rglm.base.htest import Alternative, HTest, Tails
 from rglm.base.vectors import columns_of, line_up
 from rglm.classical.basics.calls import as_vector
 from rglm.classical.grouping import NaAction, Sides
 from rglm.classical.tests.contingency import chi_squared_test
-from rglm.classical.tests.inputs import (
-    Alternative,
-    Grouped,
-    formula_sides,
-    grouped,
-    p_value_of,
-    sample_of,
-    samples_of,
-    sided,
-    symmetric_p_value,
-    tail_of,
-    title_of,
-)
+from rglm.classical.tests.inputs import Samples, formula_sides, grouped, sample_of, samples_of, title_of
 from rglm.printing.numbers import signif
 from rglm.support.arguments import Level, Positive
 from rglm.support.arrays import Floats
@@ -95,19 +83,17 @@ def _exact_shift(x: Floats, y: Floats | None, chances: Floats, tail: float) -> _
     return shifts[beyond - 1], float(np.median(shifts)), shifts[-beyond], is_reached
 
 
-def _normal_shift(
-    x: Floats, y: Floats | None, digits: float, alternative: Alternative, correct: bool, tail: float
-) -> _Shift:
+def _normal_shift(x: Floats, y: Floats | None, digits: float, tails: Tails, correct: bool) -> _Shift:
     """The shifts at which the score, which falls in steps, passes each normal quantile."""
     ends = (x.min(), x.max()) if y is None else (x.min() - y.max(), x.max() - y.min())
     span = (ends[1] - ends[0]) or 1.0
-    low, high, reach = ends[0] - span * 1e-9, ends[1] + span * 1e-9, -float(scipy.special.ndtri(tail))
+    low, high, reach = ends[0] - span * 1e-9, ends[1] + span * 1e-9, -float(scipy.special.ndtri(tails.beyond))
 
     def gap(shift: float) -> float:
         return _Wilcoxon(x, y, shift, digits).gap
 
     def score(shift: float) -> float:
-        return _Wilcoxon(x, y, shift, digits).score(alternative, correct)
+        return _Wilcoxon(x, y, shift, digits).score(tails.alternative, correct)
 
     def passing(falling: Callable[[float], float], value: float) -> float:
         if falling(low) <= value or falling(high) >= value:
@@ -144,8 +130,9 @@ def wilcox_test(
     >>> round(wilcox_test("len ~ supp", data("ToothGrowth"), exact=False).p_value, 5)
     0.06449
     """
-    x, y, title, _ = samples_of(x, y, paired, formula_sides(x, y, data, subset, na_action), "wilcox_test")
-    samples = [x] if y is None else [x, y]
+    sides, tails = formula_sides(x, y, data, subset, na_action), Tails(alternative, conf_level)
+    samples, title, _ = samples_of(x, y, paired, sides, "wilcox_test")
+    x, y = samples[0], samples[1] if len(samples) == 2 else None
     if not min(map(len, samples)) or not isfinite(mu):
         raise RglmError(f"Each sample of {title} needs some values, and mu must be finite.")
     found = _Wilcoxon(x, y, mu, digits_rank or inf)
@@ -159,37 +146,36 @@ def wilcox_test(
     if exact and not found.obstacle:
         chances, at = _null_chances(x, y), round(found.statistic)
         method += " exact test"
-        p_value = p_value_of(chances[: at + 1].sum(), chances[at:].sum(), alternative)
+        p_value = tails.p_value(chances[: at + 1].sum(), chances[at:].sum())
     else:
         method += " test" + " with continuity correction" * correct
-        p_value = symmetric_p_value(found.score(alternative, correct), alternative)
+        p_value = tails.of_score(found.score(alternative, correct))
     test = HTest(method, title, found.statistic, "V" if y is None else "W", None, None, p_value)
     null = "location" if y is None and not paired else "location shift", mu
     if not conf_int:
         return test.about(None, null, alternative)
     if not all(np.isfinite(each).all() for each in samples):
         raise RglmError(f"conf_int=True needs finite values, and {title} has infinite ones.")
-    tail = tail_of(conf_level, alternative)
     if chances is not None:
-        low, middle, high, is_reached = _exact_shift(x, y, chances, tail)
+        low, middle, high, is_reached = _exact_shift(x, y, chances, tails.beyond)
     else:
         x = x[x != mu] if y is None else x
-        low, middle, high, is_reached = _normal_shift(x, y, digits_rank or inf, alternative, correct, tail)
+        low, middle, high, is_reached = _normal_shift(x, y, digits_rank or inf, tails, correct)
     if not is_reached:
         extreme = 0.5 ** len(x) if y is None else 1 / comb(len(x) + len(y), len(x))
         conf_level = 1 - float(signif(extreme * (2 if alternative == "two.sided" else 1), 2))
         warn(f"So few values cannot reach that level. The widest interval has a level of {conf_level:g}.")
     estimate = {"(pseudo)median" if y is None else "difference in location": middle}
-    return test.about(estimate, null, alternative, sided(low, high, alternative, (-inf, inf)), conf_level)
+    return test.about(estimate, null, alternative, tails.limits(low, high), conf_level)
 
 
-def _by_order(sides: Sides) -> Grouped:
+def _by_order(sides: Sides) -> Samples:
     if sides.response is not None and sides.response.ordered:  # ranks need only the order
         sides = sides._replace(response=as_vector(sides.response.data.astype(float)))
     return grouped(sides, "kruskal_test")
 
 
-def _groups(x: Any, g: Any) -> Grouped:
+def _groups(x: Any, g: Any) -> Samples:
     if g is not None:
         values, groups = line_up([("x", x), ("g", g)])
         kept = values.notna().to_numpy() & groups.notna().to_numpy()
@@ -199,8 +185,7 @@ def _groups(x: Any, g: Any) -> Grouped:
         raise RglmError("kruskal_test() takes a formula, values and their groups g, or a list of samples.")
     named = columns_of(x) or [(f"sample {number}", each) for number, each in enumerate(x, 1)]
     samples = {name: found for name, each in named if len(found := sample_of(each, name))}
-    codes = np.repeat(np.arange(len(samples)), [len(each) for each in samples.values()])
-    return Grouped(np.concatenate([[], *samples.values()]), codes, list(samples), title_of(x, "x"))
+    return Samples(list(samples.values()), title_of(x, "x"))
 
 
 def kruskal_test(
@@ -215,12 +200,13 @@ def kruskal_test(
     0.01842
     """
     sides = formula_sides(x, g, data, subset, na_action)
-    values, codes, levels, title = _by_order(sides) if sides else _groups(x, g)
-    if len(levels) < 2 or values.min() == values.max():
+    samples, title, _ = _by_order(sides) if sides else _groups(x, g)
+    values, sizes = np.concatenate([[], *samples]), np.array([len(each) for each in samples])
+    if len(samples) < 2 or values.min() == values.max():
         raise RglmError(f"kruskal_test() needs two groups or more, and values that differ; {title} has not.")
     centred = ranks_and_ties(values)[0] - (len(values) + 1) / 2
-    between = (np.bincount(codes, centred) ** 2 / np.bincount(codes)).sum()
+    between = (np.add.reduceat(centred, sizes.cumsum() - sizes) ** 2 / sizes).sum()
     statistic = (len(values) - 1) * between / (centred @ centred)
     return chi_squared_test(
-        "Kruskal-Wallis rank sum test", title, statistic, len(levels) - 1, "Kruskal-Wallis chi-squared"
+        "Kruskal-Wallis rank sum test", title, statistic, len(samples) - 1, "Kruskal-Wallis chi-squared"
     )
