@@ -8,8 +8,8 @@ import pandas as pd
 
 from rglm.base.binding import cbind
 from rglm.base.data_frames import frame_of
+from rglm.base.describe import FrameSummary
 from rglm.base.htest import HTest
-from rglm.base.summaries import FrameSummary
 from rglm.base.tables.summary import TableSummary
 from rglm.classify.confusion import ConfusionMatrix
 from rglm.classify.cross_validation import CrossValidation

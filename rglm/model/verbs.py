@@ -7,8 +7,7 @@ from typing import Any, Literal, TypeVar, overload
 import numpy as np
 import pandas as pd
 
-from rglm.base.describe import describe
-from rglm.base.summaries import FrameSummary
+from rglm.base.describe import FrameSummary, describe
 from rglm.contract.capabilities import HasParameters
 from rglm.contract.components import (
     HasCoefficientPath,

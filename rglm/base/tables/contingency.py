@@ -83,13 +83,22 @@ def as_array(table: pd.Series | pd.DataFrame) -> tuple[NDArray[Any], list[pd.Ind
     return array, axes
 
 
+def combinations(axes: Sequence[pd.Index]) -> pd.Index:
+    """A label for each cell of these ways, of which the last varies fastest."""
+    return axes[0] if len(axes) == 1 else pd.MultiIndex.from_product(axes)
+
+
+def margin_sums(array: NDArray[Any], ways: Sequence[int]) -> NDArray[Any]:
+    """The sums over all but these ways, which come in the order given."""
+    others = tuple(range(len(ways), array.ndim))
+    return np.asarray(np.moveaxis(array, ways, range(len(ways))).sum(axis=others))
+
+
 def from_array(array: NDArray[Any], axes: Sequence[pd.Index]) -> Table | TwoWayTable:
     """The table with these cells and labels."""
     if len(axes) == 2:
         return TwoWayTable(array, index=axes[0], columns=axes[1])
-    return Table(
-        array.ravel(), index=axes[0] if len(axes) == 1 else pd.MultiIndex.from_product(axes), name="Freq"
-    )
+    return Table(array.ravel(), index=combinations(axes), name="Freq")
 
 
 def two_way(
@@ -100,11 +109,8 @@ def two_way(
     column_title: str = "",
 ) -> TwoWayTable:
     """A two-way table of counts that are already made."""
-    rows, columns = (
-        pd.Index(row_levels, name=row_title or None),
-        pd.Index(column_levels, name=column_title or None),
-    )
-    return TwoWayTable(np.asarray(counts), index=rows, columns=columns)
+    rows = pd.Index(row_levels, name=row_title or None)
+    return TwoWayTable(np.asarray(counts), rows, pd.Index(column_levels, name=column_title or None))
 
 
 def table_text(array: NDArray[Any], axes: Sequence[pd.Index]) -> str:

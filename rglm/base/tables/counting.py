@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rglm.base.factors.levels import encode
-from rglm.base.tables.contingency import NA_LABEL, Table, TwoWayTable, as_array, from_array
+from rglm.base.tables.contingency import NA_LABEL, Table, TwoWayTable, as_array, from_array, margin_sums
 from rglm.base.tables.flat import FlatTable, unflatten
 from rglm.base.vectors import as_floats, as_numbers, as_series, columns_of, labels_of, line_up
 from rglm.printing.numbers import NAN
@@ -180,7 +180,7 @@ def margin_table(x: Any, margin: Margin = None) -> Table | TwoWayTable | float:
     """
     array, axes = cells_of(x, "margin_table")
     ways = ways_of(margin, axes)
-    totals = np.moveaxis(array, ways, range(len(ways))).sum(axis=tuple(range(len(ways), array.ndim)))
+    totals = margin_sums(array, ways)
     return from_array(totals, [axes[way] for way in ways]) if ways else totals.item()
 
 

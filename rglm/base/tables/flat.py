@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rglm.base.tables.contingency import NA_LABEL, as_array
+from rglm.base.tables.contingency import NA_LABEL, as_array, combinations, margin_sums
 from rglm.printing.frame_text import cells, is_number_like, labels
 from rglm.printing.labelled import RFrame
 from rglm.printing.layout import justified, visible
@@ -72,17 +72,8 @@ def flatten(
     array: NDArray[Any], axes: Sequence[pd.Index], rows: Sequence[int], columns: Sequence[int]
 ) -> FlatTable:
     """The ways at the positions `rows` down the side, and `columns` across. Any others are summed over."""
-    kept = [*rows, *columns]
-    totals = np.moveaxis(array, kept, range(len(kept))).sum(axis=tuple(range(len(kept), array.ndim)))
-    index, header = (
-        pd.MultiIndex.from_product([axes[way] for way in ways])
-        if len(ways) > 1
-        else axes[ways[0]]
-        if ways
-        else pd.Index([""])
-        for ways in (rows, columns)
-    )
-    return FlatTable(totals.reshape(len(index), len(header)), index, header)
+    index, header = (combinations([axes[at] for at in ways] or [pd.Index([""])]) for ways in (rows, columns))
+    return FlatTable(margin_sums(array, [*rows, *columns]).reshape(len(index), len(header)), index, header)
 
 
 def unflatten(flat: FlatTable) -> tuple[NDArray[Any], list[pd.Index]]:

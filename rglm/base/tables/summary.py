@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import scipy
 
-from rglm.base.tables.contingency import Table, TwoWayTable, as_array
+from rglm.base.tables.contingency import Table, TwoWayTable, as_array, margin_sums
 from rglm.printing.numbers import NAN, format_number, format_pval, round_half_even
 from rglm.printing.options import settings
 from rglm.printing.report import FrozenReport
@@ -23,9 +23,7 @@ class TableSummary(FrozenReport):
         self.n_cases, self.n_vars = float(counts.sum()), counts.ndim
         if counts.ndim == 1:
             return
-        margins = [
-            np.moveaxis(counts, way, 0).sum(axis=tuple(range(1, counts.ndim))) for way in range(counts.ndim)
-        ]
+        margins = [margin_sums(counts, [way]) for way in range(counts.ndim)]
         with np.errstate(all="ignore"):
             expected = self.n_cases * reduce(np.multiply.outer, [each / self.n_cases for each in margins])
             statistic = float(((counts - expected) ** 2 / expected).sum())
