@@ -50,10 +50,6 @@ def data(name: str | None = None, package: str | None = None) -> pd.DataFrame:
         catalog = {item: entry for item, entry in catalog.items() if entry["package"] == package}
     if name is None:
         return pd.DataFrame.from_dict(catalog, orient="index")[["package", "title"]]
-    if not isinstance(name, str):
-        raise RglmError(
-            f'data() takes the name of a data set, such as "mtcars", not a {type(name).__name__}.'
-        )
     if name not in catalog:
         where = f" from {package}" if package else ""
         raise RglmError(

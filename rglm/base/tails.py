@@ -201,11 +201,7 @@ def quantile(name: str, p: Floats, parameters: list[Floats], lower: bool, log: b
         centre, scale = parameters
         z: Floats = _SCALED[name][2](p, log) * (1 if lower else -1)
         return np.where(np.isinf(z), z, centre + np.where(scale < 0, np.nan, scale) * z)
-    family, least, most = (
-        getattr(scipy.stats, name),
-        -np.inf if name == "t" else 0,
-        _largest(name, parameters),
-    )
+    family = getattr(scipy.stats, name)
     given, other = (np.exp(p), -np.expm1(p)) if log else (p, 1 - p)
     sign, log_p = 1 if lower else -1, p if log else np.log(p)
     is_valid = (log_p <= 0) & ~np.isnan(tail(name, np.ones_like(p), parameters, lower, False))
@@ -226,6 +222,7 @@ def quantile(name: str, p: Floats, parameters: list[Floats], lower: bool, log: b
         )
     # The search stops where a product overflows, just short of the largest double.
     found = np.where(np.abs(found) > 1e300, found * np.inf, found)
+    least, most = -np.inf if name == "t" else 0, _largest(name, parameters)
     found = np.where(is_end, np.where((log_p == 0) == lower, most, least), found)
     if name in COUNTS:
         found = np.where(parameters[0] == 0, 0, np.rint(np.maximum(found, 0)))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.vectors import label_of, labels_of
+from rglm.printing.frame_text import OMITTED
 from rglm.printing.layout import display_width, justified, vector_text, visible
 from rglm.printing.options import settings
 
@@ -25,9 +26,7 @@ class Factor(pd.Categorical):
         cells = np.array([*labels, "<NA>"], dtype=object)[shown].tolist()
         body = vector_text(justified(cells)) if cells else "ordered()" if self.ordered else "factor()"
         if len(shown) < len(self):
-            body += (
-                f"\n [ reached 'max' / getOption(\"max.print\") -- omitted {len(self) - len(shown)} entries ]"
-            )
+            body += "\n" + OMITTED.format(f"{len(self) - len(shown)} entries")
         return f"{body}\n{_levels_line(labels, ' < ' if self.ordered else ' ')}"
 
     def _in_own_terms(self, other: Any) -> Any:

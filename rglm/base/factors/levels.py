@@ -44,10 +44,8 @@ def _distinct(column: pd.Series) -> tuple[Ints, pd.Index, list[str]]:
         labels = labels_of(found)
         found, order = pd.Index(labels), np.array(text_order(labels), dtype=np.intp)
     else:
-        found, order = (
-            pd.Index(found.to_numpy()) if kind in ("numeric", "logical") else found,
-            found.argsort(),
-        )
+        order = found.argsort()
+        found = pd.Index(found.to_numpy()) if kind in ("numeric", "logical") else found
     return _merge_equal(recode(codes, order.argsort()), found[order])
 
 
@@ -156,9 +154,8 @@ def factor(
         codes, categories = _keep(codes, categories, _match(categories, excluded) < 0)
     if labels is not None:
         codes, categories = _relabel(codes, len(categories), labels)
-    result: pd.Series | Factor = _like(
-        x, codes, categories, is_ordered(column) if ordered is None else ordered
-    )
+    has_order = is_ordered(column) if ordered is None else ordered
+    result: pd.Series | Factor = _like(x, codes, categories, has_order)
     return result
 
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 from math import floor, log, sqrt
 
 import numpy as np
-import scipy
 
+from rglm.base.distributions import qbinom
 from rglm.base.random.stream import INT_MAX, stream
 from rglm.support.arrays import Bools, Floats, Ints
 
@@ -32,7 +32,7 @@ def binomial_variates(size: Floats, prob: Floats) -> Floats:
         stream().twister.state = start
     counts = np.where(prob > 0.5, size - counts, counts)
     if huge.any():
-        counts[huge] = _upper_quantile(size[huge], prob[huge], uniforms[huge])
+        counts[huge] = qbinom(uniforms[huge], size[huge], prob[huge], lower_tail=False)
     return counts
 
 
@@ -73,16 +73,6 @@ def _power(base: Floats, exponent: Floats) -> Floats:
         result = np.where(bits & 1, result * base, result)
         base, bits = base * base, bits >> 1
     return result
-
-
-def _upper_quantile(size: Floats, prob: Floats, uniforms: Floats) -> Floats:
-    """The least k with P(X > k) <= u, by bisection."""
-    low, high = np.full(len(size), -1.0), size
-    for _ in range(int(size.max()).bit_length() + 1):
-        middle = np.ceil((low + high) / 2)
-        enough = (middle == high) | (scipy.special.betainc(middle + 1, size - middle, prob) <= uniforms)
-        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-    return high
 
 
 class _Hat:

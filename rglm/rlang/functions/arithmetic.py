@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial, reduce, wraps
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,6 @@ from rglm.rlang.learner import Fixed, Function, Learner, Value, check_cells
 from rglm.rlang.vector import TIMES, Vector, logical, numeric
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
-
-_ZERO, _ONE = numeric(0), numeric(1)
 
 
 def _arrays(*vectors: Vector) -> list[Floats]:
@@ -156,32 +155,18 @@ def _parallel(plain: np.ufunc, skipping: np.ufunc) -> Function:
     return extreme
 
 
-def _plogis(
-    q: Vector, location: Vector = _ZERO, scale: Vector = _ONE, lower_tail: bool = True, log_p: bool = False
-) -> Vector:
-    return _compute(partial(plogis, lower_tail=lower_tail, log_p=log_p), q, location, scale)
+def _distribution(function: Function) -> Function:
+    """A public function under its own signature. Every argument but the flags goes row by row."""
+    parameters = signature(function).parameters.values()
+    numbers = {each.name: each.default for each in parameters if each.annotation is not bool}
 
+    @wraps(function)
+    def by_rows(**given: Any) -> Vector:
+        vectors = [given.pop(name, None) or numeric(default) for name, default in numbers.items()]
+        return _compute(partial(function, **given), *vectors)
 
-def _qlogis(
-    p: Vector, location: Vector = _ZERO, scale: Vector = _ONE, lower_tail: bool = True, log_p: bool = False
-) -> Vector:
-    return _compute(partial(qlogis, lower_tail=lower_tail, log_p=log_p), p, location, scale)
-
-
-def _pnorm(
-    q: Vector, mean: Vector = _ZERO, sd: Vector = _ONE, lower_tail: bool = True, log_p: bool = False
-) -> Vector:
-    return _compute(partial(pnorm, lower_tail=lower_tail, log_p=log_p), q, mean, sd)
-
-
-def _qnorm(
-    p: Vector, mean: Vector = _ZERO, sd: Vector = _ONE, lower_tail: bool = True, log_p: bool = False
-) -> Vector:
-    return _compute(partial(qnorm, lower_tail=lower_tail, log_p=log_p), p, mean, sd)
-
-
-def _dnorm(x: Vector, mean: Vector = _ZERO, sd: Vector = _ONE, log: bool = False) -> Vector:
-    return _compute(partial(dnorm, log=log), x, mean, sd)
+    by_rows.__annotations__ = function.__annotations__ | dict.fromkeys(numbers, Vector)
+    return by_rows
 
 
 def _atan2(y: Vector, x: Vector) -> Vector:
@@ -273,6 +258,7 @@ _COMPARISONS = {
 FUNCTIONS: dict[str, Function] = {
     **{name: _unary(name, function) for name, function in _MATHEMATICS.items()},
     **{name: _comparison(name, function) for name, function in _COMPARISONS.items()},
+    **{each.__name__: _distribution(each) for each in (plogis, qlogis, pnorm, qnorm, dnorm)},
     "+": _additive(np.add),
     "-": _additive(np.subtract),
     "*": _binary(np.multiply),
@@ -294,11 +280,6 @@ FUNCTIONS: dict[str, Function] = {
     "signif": _signif,
     "pmin": _parallel(np.minimum, np.fmin),
     "pmax": _parallel(np.maximum, np.fmax),
-    "plogis": _plogis,
-    "qlogis": _qlogis,
-    "pnorm": _pnorm,
-    "qnorm": _qnorm,
-    "dnorm": _dnorm,
     "is.na": is_na,
     "is.finite": _is_finite,
     "is.infinite": _is_infinite,
