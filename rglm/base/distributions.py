@@ -3,12 +3,13 @@
 A number gives a float, a Series or DataFrame keeps its class and labels, and a list gives an array.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rglm.base import tails
 from rglm.base.vectors import as_numbers, in_order, line_up
@@ -41,6 +42,28 @@ __all__ = [
     "qt",
 ]
 
+Values: TypeAlias = "float | Floats | pd.Series[float] | pd.DataFrame"
+Labelled = TypeVar("Labelled", bound="pd.Series[Any] | pd.DataFrame")
+Own = ParamSpec("Own")
+
+
+class _Vectorised(Protocol[Own]):
+    """How the type of a result follows from those of the arguments. The last line is the function's own."""
+
+    @overload
+    def __call__(self, *numbers: float, **named: float) -> float: ...
+    @overload
+    def __call__(self, x: Labelled, /, *others: Any, **named: Any) -> Labelled: ...
+    @overload
+    def __call__(self, x: Sequence[Any] | NDArray[Any], /, *others: float, **named: float) -> Floats: ...
+    @overload
+    def __call__(self, *arguments: Own.args, **named: Own.kwargs) -> Any: ...
+
+
+def _vectorised(function: Callable[Own, Values]) -> _Vectorised[Own]:
+    """For type checkers only: it spares each function four overloads."""
+    return cast(_Vectorised[Own], function)
+
 
 def _like(result: Floats, arguments: list[Any]) -> Any:
     """The result with the class and labels of the first argument that has them for its shape."""
@@ -52,7 +75,7 @@ def _like(result: Floats, arguments: list[Any]) -> Any:
     return result if result.ndim else float(result)
 
 
-def _evaluate(function: Callable[[Floats, list[Floats]], Floats], arguments: dict[str, Any]) -> Any:
+def _evaluate(function: Callable[[Floats, list[Floats]], Floats], arguments: dict[str, Any]) -> Values:
     """`function` of the value and the parameters: missing where one is, and NaN where they are invalid."""
     series = [
         (name, value) for name, value in arguments.items() if isinstance(value, pd.Series) and len(value) > 1
@@ -77,10 +100,11 @@ def _evaluate(function: Callable[[Floats, list[Floats]], Floats], arguments: dic
         result[undefined] = NAN
         first = (f"{name} = {array[undefined][0]:g}" for name, array in zip(arguments, arrays, strict=True))
         warn(f"NaNs produced: the result is not defined for {', '.join(first)}.")
-    return _like(result, list(arguments.values()))
+    values: Values = _like(result, list(arguments.values()))
+    return values
 
 
-def _density(name: str, log: bool, **arguments: Any) -> Any:
+def _density(name: str, log: bool, **arguments: Any) -> Values:
     def density(x: Floats, parameters: list[Floats]) -> Floats:
         if name in tails.COUNTS and len(fractions := x[~tails.is_whole(x)]):
             warn(f"The non-integer x = {fractions[0]:g} is not a count, so its probability is 0.")
@@ -90,15 +114,16 @@ def _density(name: str, log: bool, **arguments: Any) -> Any:
     return _evaluate(density, arguments)
 
 
-def _probability(name: str, lower_tail: bool, log_p: bool, **arguments: Any) -> Any:
+def _probability(name: str, lower_tail: bool, log_p: bool, **arguments: Any) -> Values:
     return _evaluate(partial(tails.tail, name, lower=lower_tail, log=log_p), arguments)
 
 
-def _quantile(name: str, lower_tail: bool, log_p: bool, **arguments: Any) -> Any:
+def _quantile(name: str, lower_tail: bool, log_p: bool, **arguments: Any) -> Values:
     return _evaluate(partial(tails.quantile, name, lower=lower_tail, log=log_p), arguments)
 
 
-def dnorm(x: Any, mean: Any = 0, sd: Any = 1, log: bool = False) -> Any:
+@_vectorised
+def dnorm(x: Any, mean: Any = 0, sd: Any = 1, log: bool = False) -> Values:
     """The normal density, as R's `dnorm`.
 
     >>> from rglm import *
@@ -108,7 +133,8 @@ def dnorm(x: Any, mean: Any = 0, sd: Any = 1, log: bool = False) -> Any:
     return _density("norm", log, x=x, mean=mean, sd=sd)
 
 
-def pnorm(q: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def pnorm(q: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The normal probability of `q` or less, or else of more, as R's `pnorm`.
 
     >>> from rglm import *
@@ -118,7 +144,8 @@ def pnorm(q: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bo
     return _probability("norm", lower_tail, log_p, q=q, mean=mean, sd=sd)
 
 
-def qnorm(p: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def qnorm(p: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The normal quantile for the probability `p`, as R's `qnorm`.
 
     >>> from rglm import *
@@ -128,7 +155,8 @@ def qnorm(p: Any, mean: Any = 0, sd: Any = 1, lower_tail: bool = True, log_p: bo
     return _quantile("norm", lower_tail, log_p, p=p, mean=mean, sd=sd)
 
 
-def dlogis(x: Any, location: Any = 0, scale: Any = 1, log: bool = False) -> Any:
+@_vectorised
+def dlogis(x: Any, location: Any = 0, scale: Any = 1, log: bool = False) -> Values:
     """The logistic density, as R's `dlogis`.
 
     >>> from rglm import *
@@ -138,7 +166,8 @@ def dlogis(x: Any, location: Any = 0, scale: Any = 1, log: bool = False) -> Any:
     return _density("logistic", log, x=x, location=location, scale=scale)
 
 
-def plogis(q: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def plogis(q: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Values:
     """Log odds to probability: the logistic distribution function, as R's `plogis`.
 
     >>> from rglm import *
@@ -148,7 +177,8 @@ def plogis(q: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, l
     return _probability("logistic", lower_tail, log_p, q=q, location=location, scale=scale)
 
 
-def qlogis(p: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def qlogis(p: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, log_p: bool = False) -> Values:
     """Probability to log odds: the logistic quantile function, as R's `qlogis`.
 
     >>> from rglm import *
@@ -158,7 +188,8 @@ def qlogis(p: Any, location: Any = 0, scale: Any = 1, lower_tail: bool = True, l
     return _quantile("logistic", lower_tail, log_p, p=p, location=location, scale=scale)
 
 
-def dchisq(x: Any, df: Any, *, log: bool = False) -> Any:
+@_vectorised
+def dchisq(x: Any, df: Any, *, log: bool = False) -> Values:
     """The chi-squared density, as R's `dchisq`.
 
     >>> from rglm import *
@@ -168,7 +199,8 @@ def dchisq(x: Any, df: Any, *, log: bool = False) -> Any:
     return _density("chi2", log, x=x, df=df)
 
 
-def pchisq(q: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def pchisq(q: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The chi-squared probability of `q` or less, or else of more, as R's `pchisq`.
 
     >>> from rglm import *
@@ -178,7 +210,8 @@ def pchisq(q: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> 
     return _probability("chi2", lower_tail, log_p, q=q, df=df)
 
 
-def qchisq(p: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def qchisq(p: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The chi-squared quantile for the probability `p`, as R's `qchisq`.
 
     >>> from rglm import *
@@ -188,7 +221,8 @@ def qchisq(p: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> 
     return _quantile("chi2", lower_tail, log_p, p=p, df=df)
 
 
-def dt(x: Any, df: Any, *, log: bool = False) -> Any:
+@_vectorised
+def dt(x: Any, df: Any, *, log: bool = False) -> Values:
     """The t density, as R's `dt`.
 
     >>> from rglm import *
@@ -198,7 +232,8 @@ def dt(x: Any, df: Any, *, log: bool = False) -> Any:
     return _density("t", log, x=x, df=df)
 
 
-def pt(q: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def pt(q: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The t probability of `q` or less, or else of more, as R's `pt`.
 
     >>> from rglm import *
@@ -208,7 +243,8 @@ def pt(q: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
     return _probability("t", lower_tail, log_p, q=q, df=df)
 
 
-def qt(p: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def qt(p: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The t quantile for the probability `p`, as R's `qt`.
 
     >>> from rglm import *
@@ -218,7 +254,8 @@ def qt(p: Any, df: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
     return _quantile("t", lower_tail, log_p, p=p, df=df)
 
 
-def df(x: Any, df1: Any, df2: Any, *, log: bool = False) -> Any:
+@_vectorised
+def df(x: Any, df1: Any, df2: Any, *, log: bool = False) -> Values:
     """The F density, as R's `df`.
 
     >>> from rglm import *
@@ -228,7 +265,8 @@ def df(x: Any, df1: Any, df2: Any, *, log: bool = False) -> Any:
     return _density("f", log, x=x, df1=df1, df2=df2)
 
 
-def pf(q: Any, df1: Any, df2: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def pf(q: Any, df1: Any, df2: Any, *, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The F probability of `q` or less, or else of more, as R's `pf`.
 
     >>> from rglm import *
@@ -238,7 +276,8 @@ def pf(q: Any, df1: Any, df2: Any, *, lower_tail: bool = True, log_p: bool = Fal
     return _probability("f", lower_tail, log_p, q=q, df1=df1, df2=df2)
 
 
-def qf(p: Any, df1: Any, df2: Any, *, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def qf(p: Any, df1: Any, df2: Any, *, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The F quantile for the probability `p`, as R's `qf`.
 
     >>> from rglm import *
@@ -248,7 +287,8 @@ def qf(p: Any, df1: Any, df2: Any, *, lower_tail: bool = True, log_p: bool = Fal
     return _quantile("f", lower_tail, log_p, p=p, df1=df1, df2=df2)
 
 
-def dbinom(x: Any, size: Any, prob: Any, log: bool = False) -> Any:
+@_vectorised
+def dbinom(x: Any, size: Any, prob: Any, log: bool = False) -> Values:
     """The binomial probability of the count `x`, as R's `dbinom`.
 
     >>> from rglm import *
@@ -258,7 +298,8 @@ def dbinom(x: Any, size: Any, prob: Any, log: bool = False) -> Any:
     return _density("binom", log, x=x, size=size, prob=prob)
 
 
-def pbinom(q: Any, size: Any, prob: Any, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def pbinom(q: Any, size: Any, prob: Any, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The binomial probability of `q` or less, or else of more, as R's `pbinom`.
 
     >>> from rglm import *
@@ -268,7 +309,8 @@ def pbinom(q: Any, size: Any, prob: Any, lower_tail: bool = True, log_p: bool = 
     return _probability("binom", lower_tail, log_p, q=q, size=size, prob=prob)
 
 
-def qbinom(p: Any, size: Any, prob: Any, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def qbinom(p: Any, size: Any, prob: Any, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The binomial quantile for the probability `p`, as R's `qbinom`.
 
     >>> from rglm import *
@@ -278,7 +320,8 @@ def qbinom(p: Any, size: Any, prob: Any, lower_tail: bool = True, log_p: bool = 
     return _quantile("binom", lower_tail, log_p, p=p, size=size, prob=prob)
 
 
-def dnbinom(x: Any, size: Any, prob: Any = None, mu: Any = None, log: bool = False) -> Any:
+@_vectorised
+def dnbinom(x: Any, size: Any, prob: Any = None, mu: Any = None, log: bool = False) -> Values:
     """The negative binomial probability of the count `x`, as R's `dnbinom`. `size` is a model's theta.
 
     >>> from rglm import *
@@ -292,7 +335,8 @@ def dnbinom(x: Any, size: Any, prob: Any = None, mu: Any = None, log: bool = Fal
     return _density("nbinom_mu", log, x=x, size=size, mu=mu)
 
 
-def dpois(x: Any, lambda_: Any, log: bool = False) -> Any:
+@_vectorised
+def dpois(x: Any, lambda_: Any, log: bool = False) -> Values:
     """The Poisson probability of the count `x`, as R's `dpois`.
 
     >>> from rglm import *
@@ -302,7 +346,8 @@ def dpois(x: Any, lambda_: Any, log: bool = False) -> Any:
     return _density("poisson", log, x=x, lambda_=lambda_)
 
 
-def ppois(q: Any, lambda_: Any, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def ppois(q: Any, lambda_: Any, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The Poisson probability of `q` or less, or else of more, as R's `ppois`.
 
     >>> from rglm import *
@@ -312,7 +357,8 @@ def ppois(q: Any, lambda_: Any, lower_tail: bool = True, log_p: bool = False) ->
     return _probability("poisson", lower_tail, log_p, q=q, lambda_=lambda_)
 
 
-def qpois(p: Any, lambda_: Any, lower_tail: bool = True, log_p: bool = False) -> Any:
+@_vectorised
+def qpois(p: Any, lambda_: Any, lower_tail: bool = True, log_p: bool = False) -> Values:
     """The Poisson quantile for the probability `p`, as R's `qpois`.
 
     >>> from rglm import *

@@ -1,11 +1,18 @@
 """R's `pairs`, whose meaning depends on its argument."""
 
+from __future__ import annotations
+
 from functools import singledispatch
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
+
+import pandas as pd
 
 from rglm.base.columns import library_of
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 __all__ = ["pairs"]
 
@@ -20,6 +27,10 @@ def pairs_of(x: object, *others: Any, **options: Any) -> Any:
     )
 
 
+@overload
+def pairs(x: str | pd.DataFrame, *others: Any, **options: Any) -> Figure: ...
+@overload
+def pairs(x: Any, *others: Any, **options: Any) -> Any: ...
 def pairs(x: Any, *others: Any, **options: Any) -> Any:
     """Plot every pair of variables, or compare every pair of marginal means, as R's `pairs`.
 

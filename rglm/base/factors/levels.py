@@ -6,10 +6,11 @@ expect. R's strings for them ("1", "TRUE") are what `levels` gives, what is prin
 
 from __future__ import annotations
 
-from typing import Any, TypeVar, overload
+from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rglm.base.collation import text_order
 from rglm.base.columns import kind_of
@@ -279,6 +280,12 @@ def relevel(x: Any, ref: str | float) -> Any:
     return _like(x, recode(codes, order.argsort()), categories[order], False)
 
 
+@overload
+def cut(x: pd.Series, *arguments: Any, **options: Any) -> pd.Series: ...
+@overload
+def cut(x: Any, breaks: Any, labels: Literal[False], *arguments: Any, **options: Any) -> NDArray[Any]: ...
+@overload
+def cut(x: Any, *arguments: Any, **options: Any) -> Factor: ...
 def cut(
     x: Any,
     breaks: Any,

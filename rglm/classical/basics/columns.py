@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -25,6 +25,8 @@ from rglm.support.conditions import RglmError, warn
 __all__ = ["cor", "cov", "scale"]
 
 Use: TypeAlias = Literal["everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs"]
+Method: TypeAlias = Literal["pearson", "kendall", "spearman"]
+Column: TypeAlias = "pd.Series[Any] | Sequence[float]"
 
 
 def _matrix(x: Any, function: str) -> tuple[pd.DataFrame, bool]:
@@ -165,12 +167,13 @@ def _between(function: str, measure: Callable[[Floats, Floats], Floats], x: Any,
     )
 
 
-def cor(
-    x: Any,
-    y: Any = None,
-    use: Use = "everything",
-    method: Literal["pearson", "kendall", "spearman"] = "pearson",
-) -> Any:
+@overload
+def cor(x: pd.DataFrame, y: Any = None, use: Use = ..., method: Method = ...) -> NamedMatrix: ...
+@overload
+def cor(x: Column, y: Column, use: Use = ..., method: Method = ...) -> float: ...
+@overload
+def cor(x: Any, y: Any = None, use: Use = ..., method: Method = ...) -> Any: ...
+def cor(x: Any, y: Any = None, use: Use = "everything", method: Method = "pearson") -> Any:
     """The correlation of two vectors, or a matrix of those between columns, as R's `cor`.
 
     A missing value makes a correlation missing, unless `use` is "complete.obs" or "pairwise.complete.obs".
@@ -185,6 +188,12 @@ def cor(
     return _between("cor", measure, x, y, use)
 
 
+@overload
+def cov(x: pd.DataFrame, y: Any = None, use: Use = ...) -> NamedMatrix: ...
+@overload
+def cov(x: Column, y: Column, use: Use = ...) -> float: ...
+@overload
+def cov(x: Any, y: Any = None, use: Use = ...) -> Any: ...
 def cov(x: Any, y: Any = None, use: Use = "everything") -> Any:
     """The covariance of two vectors, or a matrix of those between columns, as R's `cov`.
 

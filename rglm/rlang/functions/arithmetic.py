@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import scipy
 
+from rglm.base import distributions
 from rglm.base.collation import sort_text
-from rglm.base.distributions import dnorm, plogis, pnorm, qlogis, qnorm
 from rglm.printing.numbers import round_half_even, signif
 from rglm.rlang.coercion import as_text, as_time, check_exact, concatenate, match_labels, same_unit
 from rglm.rlang.learner import Fixed, Function, Learner, Value, check_cells
@@ -247,6 +247,7 @@ _MATHEMATICS: dict[str, Callable[[Floats], Any]] = {
     "factorial": lambda x: scipy.special.gamma(x + 1),
     "lfactorial": lambda x: scipy.special.gammaln(x + 1),
 }
+_DISTRIBUTIONS = ("plogis", "qlogis", "pnorm", "qnorm", "dnorm")
 _COMPARISONS = {
     "==": np.equal,
     "!=": np.not_equal,
@@ -258,7 +259,7 @@ _COMPARISONS = {
 FUNCTIONS: dict[str, Function] = {
     **{name: _unary(name, function) for name, function in _MATHEMATICS.items()},
     **{name: _comparison(name, function) for name, function in _COMPARISONS.items()},
-    **{each.__name__: _distribution(each) for each in (plogis, qlogis, pnorm, qnorm, dnorm)},
+    **{name: _distribution(getattr(distributions, name)) for name in _DISTRIBUTIONS},
     "+": _additive(np.add),
     "-": _additive(np.subtract),
     "*": _binary(np.multiply),
