@@ -97,3 +97,36 @@ def test_kruskal_ranks_an_ordered_factor():
     cars = rglm.data("mtcars")
     test = rglm.kruskal_test(rglm.factor(cars.gear, ordered=True), cars.am)
     assert test.statistic == pytest.approx(20.223, abs=5e-4)  # R's
+
+
+X, Y, TIED = [1, 4, 2, 8, 5, 7, 3, 9], [2, 3, 1, 9, 7, 5, 6, 8], [1, 1, 2, 3, 3, 3, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "from_r"),
+    [
+        (Y, {}, (23, 0.0311507936507935)),
+        (Y, {"alternative": "less"}, (23, 0.992931547619048)),
+        (TIED, {"exact": False}, (2.45973155641199, 0.0139040971459661)),
+        (
+            TIED,
+            {"exact": False, "continuity": True, "alternative": "greater"},
+            (2.33027200081136, 0.00989588981102349),
+        ),
+    ],
+)
+def test_kendalls_test_is_rs(other, options, from_r):
+    test = rglm.cor_test(X, other, method="kendall", **options)
+    assert (test.statistic, test.p_value) == pytest.approx(from_r, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "from_r"),
+    [
+        ([[X, Y, TIED]], (4.56812638580932, 0.101869449442577)),
+        ([X, TIED], (5.83333333333334, 0.120006547653215)),
+    ],
+)
+def test_kruskals_test_without_a_formula_is_rs(arguments, from_r):
+    test = rglm.kruskal_test(*arguments)
+    assert (test.statistic, test.p_value) == pytest.approx(from_r, rel=1e-12)
