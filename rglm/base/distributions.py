@@ -42,7 +42,7 @@ __all__ = [
     "qt",
 ]
 
-Values: TypeAlias = "float | Floats | pd.Series[float] | pd.DataFrame"
+Values: TypeAlias = float | Floats | pd.Series | pd.DataFrame
 Labelled = TypeVar("Labelled", bound="pd.Series[Any] | pd.DataFrame")
 Own = ParamSpec("Own")
 

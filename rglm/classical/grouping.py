@@ -21,9 +21,9 @@ from rglm.design.terms import Key
 from rglm.rlang.coercion import check_exact, to_column
 from rglm.rlang.evaluate import Evaluator, about
 from rglm.rlang.functions.indexing import positions_of
-from rglm.rlang.learner import Value
+from rglm.rlang.learner import Learner, Value
 from rglm.rlang.nodes import names_in
-from rglm.rlang.vector import Vector, missing_rows
+from rglm.rlang.vector import Vector, missing_rows, used_labels
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError, warn
 
@@ -49,7 +49,7 @@ def _in_memory(spec: Specification) -> Specification:
 
 def _evaluate(spec: Specification) -> list[tuple[str, Vector]]:
     """Each variable that is not subtracted, on the rows of the subset."""
-    terms, evaluator = spec.frame_terms, Evaluator(spec.table, spec.variables)
+    terms, evaluator = spec.frame_terms, Evaluator(spec.table, spec.variables, Learner())
     if terms.main.offsets or not terms.main.used:
         raise RglmError(f'{spec.formula} must name variables, and no offset, as in "~ a + b".')
     with np.errstate(all="ignore"):
@@ -88,6 +88,10 @@ def levels_of(vector: Vector) -> tuple[Ints, list[str]]:
     """R's `as.factor`: codes, with -1 for a missing value, and the levels."""
     if vector.kind == "factor":
         return vector.data, list(vector.labels)
-    codes, found = pd.factorize(check_exact(vector).data)
-    ranks, levels = encode(to_column(vector.holding(found)))
+    if vector.kind == "text":
+        vector = used_labels(vector)
+        codes, (ranks, levels) = vector.data, encode(pd.Series(vector.labels, dtype=object))
+    else:
+        codes, found = pd.factorize(check_exact(vector).data)
+        ranks, levels = encode(to_column(vector.holding(found)))
     return recode(codes, ranks, narrow=True), levels

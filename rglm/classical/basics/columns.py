@@ -26,7 +26,7 @@ __all__ = ["cor", "cov", "scale"]
 
 Use: TypeAlias = Literal["everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs"]
 Method: TypeAlias = Literal["pearson", "kendall", "spearman"]
-Column: TypeAlias = "pd.Series[Any] | Sequence[float]"
+Column: TypeAlias = pd.Series | Sequence[float]
 
 
 def _matrix(x: Any, function: str) -> tuple[pd.DataFrame, bool]:
