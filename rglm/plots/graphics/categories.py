@@ -19,15 +19,7 @@ from rglm.plots.graphics.layers import draw_xy
 from rglm.plots.graphics.samples import split
 from rglm.plots.graphics.statistics import Breaks, bandwidth, bins_of, conditional_shares
 from rglm.plots.graphics.style import Marks, Titles
-from rglm.plots.graphics.variables import (
-    Plotted,
-    coordinates,
-    data_of,
-    is_formula,
-    name_times,
-    of_formula,
-    of_vectors,
-)
+from rglm.plots.graphics.variables import PlotData, Plotted, name_times, of_vectors
 from rglm.support.arguments import Positive, PositiveInt
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -134,7 +126,7 @@ def cdplot(
     >>> cdplot("factor(am) ~ wt", data("mtcars")).get_ylabel()
     'factor(am)'
     """
-    across, up = coordinates(x, y, data, subset)
+    across, up = PlotData(x, y, data, subset).coordinates()
     if not up.vector.is_coded and up.vector.kind != "logical":
         raise RglmError(
             f'cdplot() needs a factor as its response, as in "factor({up.name}) ~ {across.name}".'
@@ -183,14 +175,12 @@ def mosaicplot(
     >>> mosaicplot("~ cyl + am", data("mtcars"), shade=True).get_xlabel()
     'cyl'
     """
-    data_of(x, None, data, None)
-    if is_formula(x):
+    if PlotData(x, data=data).is_formula:
         amounts = None
         if isinstance(data, Table | TwoWayTable | FlatTable):
             cases = frame_of(data)
             data, amounts = cases.iloc[:, :-1], cases.iloc[:, -1].to_numpy(float)
-        response, ways = of_formula(x, data, None)
-        ways = [response, *ways] if response else ways
+        ways = PlotData(x, data).variables()
         codes, levels = zip(*(way.levels() for way in ways), strict=True)
         _check_tiles(math.prod(map(len, levels)))
         counts, names = np.zeros([len(each) for each in levels]), [way.name for way in ways]

@@ -13,7 +13,7 @@ from rglm.contract.fitted import Fitted, require
 from rglm.plots import canvas
 from rglm.plots.graphics import style
 from rglm.plots.graphics.style import Log, Marks, Pen, TitledMarks, Type
-from rglm.plots.graphics.variables import by_row, coordinates, data_of, of_formula
+from rglm.plots.graphics.variables import PlotData, of_expression
 from rglm.plots.groups import x_unit
 from rglm.plots.marks import corners, visible
 from rglm.support.arguments import PositiveInt
@@ -69,9 +69,8 @@ def draw_xy(ax: Axes, x: Floats, y: Floats, type: str, marks: Marks, legend: boo
     return ax
 
 
-def _add(what: str, x: Any, y: Any, type: str, data: Any, subset: Any, ax: Axes | None, marks: Marks) -> Axes:
-    across, up = coordinates(x, y, data, subset)
-    marks = by_row(marks, x, data_of(x, y, data, subset), subset)
+def _add(what: str, given: PlotData, type: str, ax: Axes | None, marks: Marks) -> Axes:
+    (across, up), marks = given.coordinates(), given.by_row(marks)
     return draw_xy(style.old_plot(ax, what), across.positions(), up.positions(), type, marks)
 
 
@@ -92,7 +91,7 @@ def points(
     >>> points(3, 20, pch=19, col="red").collections[-1].get_offsets().tolist()
     [[3.0, 20.0]]
     """
-    return _add("points()", x, y, type, data, subset, ax, marks)
+    return _add("points()", PlotData(x, y, data, subset), type, ax, marks)
 
 
 def lines(
@@ -112,7 +111,7 @@ def lines(
     >>> lines([2, 4], [30, 15], lty=2) is ax
     True
     """
-    return _add("lines()", x, y, type, data, subset, ax, marks)
+    return _add("lines()", PlotData(x, y, data, subset), type, ax, marks)
 
 
 def _intercept_and_slope(line: Any) -> Floats:
@@ -205,7 +204,7 @@ def curve(
     x = (np.geomspace if "x" in log else np.linspace)(*ends, n)
     if isinstance(expr, str):
         name = f"{expr}(x)" if expr.isidentifier() and expr != "x" else expr
-        y = of_formula(f"~ I({name})", {"x": x}, None)[1][0].numbers()
+        y = of_expression(name, {"x": x}).numbers()
     else:
         name = f"{own}(x)" if (own := getattr(expr, "__name__", "")).isidentifier() else "f(x)"
         y = as_numbers(expr(x.copy()), "The function's values").ravel()

@@ -18,17 +18,7 @@ from rglm.plots.graphics import style
 from rglm.plots.graphics.layers import abline, draw_xy
 from rglm.plots.graphics.statistics import BoxStatistics, Breaks, Histogram, box_statistics, histogram
 from rglm.plots.graphics.style import Log, Marks, Pen, TitledMarks, TitledPen
-from rglm.plots.graphics.variables import (
-    MOST_LEVELS,
-    Plotted,
-    by_row,
-    data_of,
-    is_formula,
-    name_times,
-    of_columns,
-    of_formula,
-    of_vectors,
-)
+from rglm.plots.graphics.variables import MOST_LEVELS, PlotData, Plotted, name_times, of_columns, of_vectors
 from rglm.plots.marks import label_points
 from rglm.support.arguments import Share, Size
 from rglm.support.arrays import Floats
@@ -106,17 +96,16 @@ def split(response: Plotted, groups: list[Plotted]) -> list[tuple[str, Floats]]:
 
 def _samples(x: Any, others: tuple[Any, ...], data: Any, subset: Any) -> tuple[list[Any], str, str]:
     """Named samples, the name of what groups them, and the name of their values."""
-    data = data_of(x, others[0] if others else None, data, subset)
-    if is_formula(x):
-        response, groups = of_formula(x, data, subset)
+    if (given := PlotData(x, others[0] if others else None, data, subset)).is_formula:
+        response, groups = given.sides()
         if response is None or not groups or len(others) > 1:
             raise RglmError('boxplot() takes a formula with both sides, and its data: boxplot("y ~ g", d).')
         return split(response, groups), " : ".join(group.name for group in groups), response.name
     if not others and (columns := of_columns(x)):
         return [(column.name, column.positions()) for column in columns], "", ""
     is_nested = not others and isinstance(x, list | tuple) and len(x) and np.ndim(x[0])
-    given = enumerate(x if is_nested else (x, *others), 1)
-    return [(str(number), of_vectors(x=each)[0].numbers()) for number, each in given], "", ""
+    vectors = enumerate(x if is_nested else (x, *others), 1)
+    return [(str(number), of_vectors(x=each)[0].numbers()) for number, each in vectors], "", ""
 
 
 def draw_boxes(ax: Axes, found: BoxStatistics, marks: Marks, border: Any = 1, flat: bool = False) -> Axes:
@@ -205,7 +194,7 @@ def qqnorm(y: Any, **options: Unpack[TitledMarks]) -> Axes:
     shift, expected = 3 / 8 if count <= 10 else 1 / 2, np.full(len(values), np.nan)
     shares = (np.arange(1, count + 1) - shift) / (count + 1 - 2 * shift)
     expected[np.argsort(values, kind="stable")[:count]] = qnorm(shares)
-    ax = draw_xy(style.new_plot(options.get("ax")), expected, values, "p", by_row(options, y, None, None))
+    ax = draw_xy(style.new_plot(options.get("ax")), expected, values, "p", PlotData(y).by_row(options))
     return style.titled(ax, options, "Theoretical Quantiles", "Sample Quantiles", "Normal Q-Q Plot")
 
 
@@ -241,7 +230,7 @@ def halfnorm(x: Any, nlab: Size = 2, labs: Any = None, **options: Unpack[TitledM
     expected = np.full(len(sizes), np.nan)
     expected[rows] = qnorm((count + np.arange(1, count + 1)) / (2 * count + 1))
     names = as_series(x).index if labs is None else pd.Index(line_up([("x", x), ("labs", labs)])[1])
-    ax = draw_xy(style.new_plot(options.get("ax")), expected, sizes, "p", by_row(options, x, None, None))
+    ax = draw_xy(style.new_plot(options.get("ax")), expected, sizes, "p", PlotData(x).by_row(options))
     ax.set_ylim(bottom=0)
     style.titled(ax, options, "Half-normal quantiles", "Sorted Data")
     top = rows[::-1][: int(nlab)]

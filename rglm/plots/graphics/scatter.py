@@ -22,17 +22,7 @@ from rglm.plots.graphics.layers import draw_xy
 from rglm.plots.graphics.samples import draw_boxes, split
 from rglm.plots.graphics.statistics import Breaks, box_statistics
 from rglm.plots.graphics.style import Log, Marks, Type
-from rglm.plots.graphics.variables import (
-    MOST_LEVELS,
-    Plotted,
-    by_row,
-    coordinates,
-    data_of,
-    is_formula,
-    name_times,
-    of_columns,
-    of_formula,
-)
+from rglm.plots.graphics.variables import MOST_LEVELS, PlotData, Plotted, name_times
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
@@ -86,26 +76,23 @@ def plot_data(
     **marks: Unpack[Marks],
 ) -> Axes | Figure:
     """R's `plot.default`, `plot.formula`, `plot.factor` and `plot.data.frame`."""
-    frame = data_of(x, y, data, subset)
+    given = PlotData(x, y, data, subset)
     shape = {"type": type, "log": log or None, "breaks": breaks}
     beyond_fill = shape | {key: value for key, value in marks.items() if key != "col"}
-    if is_formula(x):
-        response, variables = of_formula(x, frame, subset)
-    else:
-        response, variables = None, (of_columns(x) or []) if y is None else []
+    response, variables = given.sides()
     if response is None and len(variables) > 2:
         style.refuse(shape | {"ax": ax}, "a matrix of scatter plots")
-        return _matrix(variables, by_row(marks, x, frame, subset))
+        return _matrix(variables, given.by_row(marks))
     if response is None or not variables:
-        across, response = coordinates(x, y, data, subset)
-        if across.name == "Index" and response.vector.is_coded and (is_formula(x) or y is None):
+        across, response = given.coordinates()
+        if across.name == "Index" and response.vector.is_coded and given.y is None:
             style.refuse(beyond_fill, "a bar plot")
             codes, levels = response.levels()
             counts = np.bincount(codes[codes >= 0], minlength=len(levels))
             return draw_bars(ax, counts, levels, response.name, marks.get("col"))
         variables = [across]
     _check_count(variables)
-    pictures = [_picture(each, response, is_formula(x)) for each in variables]
+    pictures = [_picture(each, response, given.is_formula) for each in variables]
     unused: dict[str, dict[str, Any]] = {
         "a spine plot": beyond_fill | {"breaks": None},
         "a box plot": shape | {"log": None},
@@ -117,7 +104,7 @@ def plot_data(
         style.refuse(unused[picture], picture)
     panels = canvas.panels_for(ax, len(variables))
     for panel, each, picture in zip(panels, variables, pictures, strict=True):
-        chosen = by_row(marks, x, frame, subset) if picture == "a scatter plot" else marks
+        chosen = given.by_row(marks) if picture == "a scatter plot" else marks
         _panel(style.new_plot(panel, log), each, response, picture, type, breaks, chosen)
     return canvas.whole(panels)
 
@@ -171,16 +158,15 @@ def pairs_of_data(
     **marks: Unpack[Marks],
 ) -> Figure:
     """R's `pairs.default` and `pairs.formula`."""
-    data_of(x, None, data, subset)
-    response, variables = of_formula(x, data, subset) if is_formula(x) else (None, of_columns(x) or [])
-    variables = [response, *variables] if response else variables
+    given = PlotData(x, None, data, subset)
+    variables = given.variables()
     if len(variables) < 2 or len({each.vector.size for each in variables}) > 1:
         raise RglmError("pairs() needs two or more variables of one length.")
     if labels is not None:
         if len(labels) != len(variables):
             raise RglmError(f"labels has {len(labels)} values, but there are {len(variables)} variables.")
         variables = [Plotted(name, each.vector) for name, each in zip(labels, variables, strict=True)]
-    figure = _matrix(variables, by_row(marks, x, data, subset))
+    figure = _matrix(variables, given.by_row(marks))
     if main is not None:
         figure.suptitle(canvas.plain(main))
     return figure

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -56,10 +56,6 @@ class Plotted(NamedTuple):
         return codes.astype(np.intp), levels
 
 
-def is_formula(x: object) -> bool:
-    return isinstance(x, str | Formula)
-
-
 def of_vectors(**given: Any) -> list[Plotted]:
     """Each is named after its column, the caller's variable or, failing those, the argument."""
     columns = line_up(list(given.items()))
@@ -77,58 +73,68 @@ def of_columns(x: Any) -> list[Plotted] | None:
     return None if columns is None else [Plotted(k, from_column(as_series(v, k))) for k, v in columns]
 
 
-def of_formula(formula: Any, data: Any, subset: Any) -> tuple[Plotted | None, list[Plotted]]:
-    """The response and the rest. Rows with missing values stay, so that `col=` still lines up with them."""
-    name, response, others = sides_of(formula, data, subset, "na.pass")
-    return None if response is None else Plotted(name, response), [Plotted(*it) for it in others.items()]
+def of_expression(expression: str, data: Any, subset: Any = None) -> Plotted:
+    return PlotData(f"~ I({expression})", data, subset=subset).variables()[0]
 
 
-def data_of(x: Any, y: Any, data: Any, subset: Any) -> Any:
-    """A formula's data may come second, where a vector's partner would."""
-    if not is_formula(x):
-        refuse({"data": data, "subset": subset}, "a plot without a formula")
-        return None
-    if y is not None and data is not None:
-        raise RglmError("The data was given twice: after the formula, and as data=.")
-    return y if data is None else data
+class PlotData:
+    """Vectors, columns, or a formula. Its data may come second, where a vector's partner would."""
 
+    def __init__(self, x: Any, y: Any = None, data: Any = None, subset: Any = None) -> None:
+        self.is_formula = isinstance(x, str | Formula)
+        if not self.is_formula:
+            refuse({"data": data, "subset": subset}, "a plot without a formula")
+        elif data is None:
+            y, data = None, y
+        elif y is not None:
+            raise RglmError("The data was given twice: after the formula, and as data=.")
+        self.x, self.y, self.data, self.subset = x, y, data, subset
 
-def coordinates(x: Any, y: Any, data: Any, subset: Any) -> tuple[Plotted, Plotted]:
-    """R's `xy.coords`: two vectors, y ~ x, two columns, or one vector against its positions."""
-    data = data_of(x, y, data, subset)
-    if is_formula(x):
-        response, found = of_formula(x, data, subset)
+    def sides(self) -> tuple[Plotted | None, list[Plotted]]:
+        """A formula's response and the rest, or the columns. Incomplete rows stay, so `col=` lines up."""
+        if not self.is_formula:
+            return None, (of_columns(self.x) or []) if self.y is None else []
+        name, response, others = sides_of(self.x, self.data, self.subset, "na.pass")
+        return None if response is None else Plotted(name, response), [Plotted(*it) for it in others.items()]
+
+    def variables(self) -> list[Plotted]:
+        response, others = self.sides()
+        return [response, *others] if response else others
+
+    def coordinates(self) -> tuple[Plotted, Plotted]:
+        """R's `xy.coords`: two vectors, y ~ x, two columns, or one vector against its positions."""
+        response, found = self.sides()
         found += [response] if response else []
-    else:
-        found = of_vectors(x=x, y=y) if y is not None else of_columns(x) or of_vectors(x=x)
-    if len(found) == 1:
-        return Plotted("Index", numeric(np.arange(found[0].vector.size) + 1)), found[0]
-    if len(found) != 2 or found[0].vector.size != found[1].vector.size:
-        raise RglmError('Two variables of one length are needed, as in "y ~ x".')
-    return found[0], found[1]
+        if not found:
+            found = of_vectors(x=self.x) if self.y is None else of_vectors(x=self.x, y=self.y)
+        if len(found) == 1:
+            return Plotted("Index", numeric(np.arange(found[0].vector.size) + 1)), found[0]
+        if len(found) != 2 or found[0].vector.size != found[1].vector.size:
+            raise RglmError('Two variables of one length are needed, as in "y ~ x".')
+        return found[0], found[1]
 
-
-def by_row(marks: Marks, x: Any, data: Any, subset: Any) -> Marks:
-    """`col` and `pch` in the order of the rows. Beside a formula, they may be R expressions in its data."""
-    lined_up: Any = dict(marks)
-    rows = getattr(data if is_formula(x) else x, "index", None)
-    for key in {"col", "pch"} & marks.keys():
-        value = lined_up[key]
-        if isinstance(value, str):
-            is_style = is_colour(value) if key == "col" else len(value) == 1
-            if data is not None and (not is_style or value in getattr(data, "columns", ())):
-                try:
-                    vector = of_formula(f"~ I({value})", data, subset)[1][0].vector
-                except RglmError as error:
-                    raise RglmError(f"{key}={value!r} is no style and no column. {error}") from None
-                lined_up[key] = to_column(vector)
-        elif subset is not None and np.size(value) > 1:
-            raise RglmError(f'With subset=, give {key} as an expression in the data, as in {key}="group".')
-        elif isinstance(value, pd.Series) and isinstance(rows, pd.Index):
-            if len(value) != len(rows):
-                raise RglmError(f"{key} has {len(value)} values, but there are {len(rows)} rows to draw.")
-            lined_up[key] = in_order(value, rows, key)
-    return cast(Marks, lined_up)
+    def by_row(self, marks: Marks) -> Marks:
+        """`col` and `pch` in the order of the rows. They may be R expressions in a formula's data."""
+        lined_up, data, subset = marks.copy(), self.data, self.subset
+        rows = getattr(data if self.is_formula else self.x, "index", None)
+        for key in ("col", "pch"):
+            value: Any = marks.get(key)
+            if isinstance(value, str):
+                is_style = is_colour(value) if key == "col" else len(value) == 1
+                if data is not None and (not is_style or value in getattr(data, "columns", ())):
+                    try:
+                        lined_up[key] = to_column(of_expression(value, data, subset).vector)
+                    except RglmError as error:
+                        raise RglmError(f"{key}={value!r} is no style and no column. {error}") from None
+            elif subset is not None and np.size(value) > 1:
+                raise RglmError(
+                    f'With subset=, give {key} as an expression in the data, as in {key}="group".'
+                )
+            elif isinstance(value, pd.Series) and isinstance(rows, pd.Index):
+                if len(value) != len(rows):
+                    raise RglmError(f"{key} has {len(value)} values, but there are {len(rows)} rows to draw.")
+                lined_up[key] = in_order(value, rows, key)
+        return lined_up
 
 
 def name_times(axis: Any, variable: Plotted) -> None:
