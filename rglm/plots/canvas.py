@@ -14,8 +14,10 @@ from rglm.support.arguments import import_extra, match_arg
 from rglm.support.conditions import RglmError
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes as Axes
+    from matplotlib.figure import Figure as Figure
+else:
+    Axes = Figure = Any  # for annotations, which must not import matplotlib
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Lines and markers differ as well.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#666666")

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from rglm.classify.confusion import ConfusionMatrix
 from rglm.plots import canvas
-from rglm.plots.canvas import plain
+from rglm.plots.canvas import Axes, plain
 from rglm.plots.generic import draw
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_WITH_FIGURES = 12
 

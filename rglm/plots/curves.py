@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast
+from typing import Any, TypedDict, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from rglm.classify.curve import ROC
 from rglm.classify.performance import Performance
 from rglm.plots import canvas
-from rglm.plots.canvas import COLOURS, DASHES, GUIDE, plain
+from rglm.plots.canvas import COLOURS, DASHES, GUIDE, Axes, plain
 from rglm.plots.generic import draw
 from rglm.plots.graphics.style import colour
 from rglm.plots.marks import corners
@@ -20,9 +20,6 @@ from rglm.support.arrays import Floats
 from rglm.support.boundary import checked
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _SIZE = 5.2, 5
 _HIT_RATES = ("True positive rate", "Recall", "Sensitivity")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,11 @@ from rglm.inference.effects.bands import MeanCurves, as_levels
 from rglm.inference.effects.display_tables import TermEffect, TermEffects
 from rglm.inference.effects.table import EffectsTable
 from rglm.plots import canvas
-from rglm.plots.canvas import COLOURS, plain
+from rglm.plots.canvas import COLOURS, Axes, Figure, plain
 from rglm.plots.generic import draw
 from rglm.plots.groups import Group, add_legend, draw_curves, draw_intervals, draw_levels
 from rglm.rlang.coercion import from_column
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MOST_PANELS, _MOST_ROWS = 24, 100
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,12 @@ from rglm.inference.effects.bands import Bands, doubts_about
 from rglm.inference.effects.grid import Input, Inputs, check_inputs, fitted_offset
 from rglm.inference.effects.response import describe_response, observed_response
 from rglm.plots import canvas
-from rglm.plots.canvas import COLOURS
+from rglm.plots.canvas import COLOURS, Axes
 from rglm.plots.groups import Group, add_legend, draw_curves, draw_levels
 from rglm.rlang.nodes import names_in
 from rglm.support.arguments import Level
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 __all__ = ["plot_fit"]
 

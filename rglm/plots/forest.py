@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from math import inf
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -24,14 +24,11 @@ from rglm.inference.reports.regression_table import (
     shown_terms,
 )
 from rglm.plots import canvas
-from rglm.plots.canvas import COLOURS, GUIDE, plain
+from rglm.plots.canvas import COLOURS, GUIDE, Axes, plain
 from rglm.plots.generic import draw
 from rglm.support.arguments import Level, Names
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 __all__ = ["plot_forest"]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import singledispatch
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -12,13 +12,9 @@ from rglm.classify.confusion import ConfusionMatrix
 from rglm.classify.curve import ROC
 from rglm.classify.performance import Performance
 from rglm.contract.fitted import Fitted
-from rglm.plots.canvas import label, matplotlib, plain
+from rglm.plots.canvas import Axes, Figure, label, matplotlib, plain
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 __all__ = ["plot"]
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rglm.plots import canvas
-from rglm.plots.canvas import BLUE, COLOURS, DASHES, GUIDE, MARKERS, plain
+from rglm.plots.canvas import BLUE, COLOURS, DASHES, GUIDE, MARKERS, Axes, plain
 from rglm.plots.marks import draw_points
 from rglm.rlang.vector import SECONDS_A_DAY, Vector
 from rglm.support.arrays import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_COLOURED_ROWS = 3000
 _PALE = "#A0A0A0"

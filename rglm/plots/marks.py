@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from rglm.plots.canvas import BLUE, matplotlib
+from rglm.plots.canvas import BLUE, Axes, matplotlib
 from rglm.support.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_MARKS = 20_000
 _POINT_CELLS = 200

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -16,17 +16,13 @@ from rglm.inference.means.state import AllChoices, MeansState
 from rglm.inference.means.summary import summarise
 from rglm.inference.means.table import groups_of
 from rglm.plots import canvas
-from rglm.plots.canvas import COLOURS, DASHES, MARKERS, plain
+from rglm.plots.canvas import COLOURS, DASHES, MARKERS, Axes, Figure, plain
 from rglm.plots.generic import draw
 from rglm.plots.groups import draw_intervals
 from rglm.printing.numbers import format_number
 from rglm.rlang.nodes import names_in
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 __all__ = ["emmip"]
 

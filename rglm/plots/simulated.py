@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rglm.inference.checks.simulated_residuals import SimulatedResiduals, testDispersion, testUniformity
-from rglm.plots.canvas import BLUE, GREY, VERMILION, label, panels_for, whole
+from rglm.plots.canvas import BLUE, GREY, VERMILION, Axes, Figure, label, panels_for, whole
 from rglm.plots.generic import draw
 from rglm.plots.marks import draw_points
 from rglm.printing.numbers import format_pval
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 def _quantiles(ax: Axes, x: SimulatedResiduals) -> None:

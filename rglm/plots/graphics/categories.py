@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from rglm.base.tables.counting import cells_of
 from rglm.base.tables.flat import FlatTable
 from rglm.base.vectors import as_numbers, labels_of
 from rglm.plots import canvas
+from rglm.plots.canvas import Axes
 from rglm.plots.graphics import style
 from rglm.plots.graphics.layers import draw_xy
 from rglm.plots.graphics.samples import split
@@ -23,9 +24,6 @@ from rglm.plots.graphics.variables import PlotData, Plotted, name_times, of_vect
 from rglm.support.arguments import Positive, PositiveInt
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 __all__ = ["cdplot", "interaction_plot", "mosaicplot"]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from rglm.base.vectors import as_numbers
 from rglm.contract.capabilities import HasParameters
 from rglm.contract.fitted import Fitted, require
 from rglm.plots import canvas
+from rglm.plots.canvas import Axes
 from rglm.plots.graphics import style
 from rglm.plots.graphics.style import Log, Marks, Pen, TitledMarks, Type
 from rglm.plots.graphics.variables import PlotData, of_expression
@@ -19,9 +20,6 @@ from rglm.plots.marks import corners, visible
 from rglm.support.arguments import PositiveInt
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 __all__ = ["abline", "curve", "lines", "points"]
 

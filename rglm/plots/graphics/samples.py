@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from rglm.base.distributions import qnorm
 from rglm.base.quantiles import quantiles
 from rglm.base.vectors import as_series, labels_of, line_up
 from rglm.plots import canvas
+from rglm.plots.canvas import Axes
 from rglm.plots.graphics import style
 from rglm.plots.graphics.layers import abline, draw_xy
 from rglm.plots.graphics.statistics import BoxStatistics, Breaks, Histogram, box_statistics, histogram
@@ -23,9 +24,6 @@ from rglm.plots.marks import label_points
 from rglm.support.arguments import Share, Size
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 __all__ = ["boxplot", "halfnorm", "hist", "qqline", "qqnorm"]
 

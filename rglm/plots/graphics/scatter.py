@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from rglm.base.tables.flat import FlatTable
 from rglm.base.vectors import labels_of
 from rglm.design.formula import Formula
 from rglm.plots import canvas
+from rglm.plots.canvas import Axes, Figure
 from rglm.plots.generic import draw
 from rglm.plots.graphics import style
 from rglm.plots.graphics.categories import draw_bars, draw_spines, mosaicplot
@@ -25,10 +26,6 @@ from rglm.plots.graphics.style import Log, Marks, Type
 from rglm.plots.graphics.variables import MOST_LEVELS, PlotData, Plotted, name_times
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MOST_VARIABLES = 16
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypedDict
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,12 @@ import pandas as pd
 from rglm.base.vectors import as_series
 from rglm.classical.grouping import levels_of
 from rglm.plots import canvas
+from rglm.plots.canvas import Axes
 from rglm.rlang.coercion import from_column
 from rglm.support.annotations import Within
 from rglm.support.arguments import Positive
 from rglm.support.arrays import Floats, Ints, shape_of
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Type: TypeAlias = Literal["p", "l", "b", "o", "h", "s", "n"]
 Log: TypeAlias = Literal["x", "y", "xy"] | Annotated[str, Within('""', lambda x: not x)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import isqrt
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +15,10 @@ from rglm.inference.effects.response import describe_response
 from rglm.models.glm.fit import IRLSModel
 from rglm.models.glm.scoring import roc_of
 from rglm.plots import canvas
-from rglm.plots.canvas import BLUE, GREY, GUIDE, VERMILION
+from rglm.plots.canvas import BLUE, GREY, GUIDE, VERMILION, Axes
 from rglm.support.arguments import Level
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 __all__ = ["plot_binned_residuals", "plot_calibration"]
 

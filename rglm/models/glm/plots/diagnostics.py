@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 import scipy
@@ -13,27 +13,14 @@ from rglm.contract.fitted_rows import fitted_column, rows_in_memory
 from rglm.models.glm.checks.influence import Influence
 from rglm.models.glm.fit import IRLSModel
 from rglm.models.glm.plots.smoother import lowess
-from rglm.plots.canvas import (
-    GREY,
-    GUIDE,
-    VERMILION,
-    caption,
-    matplotlib,
-    name_categories,
-    panels_for,
-    plain,
-    whole,
-)
+from rglm.plots import canvas
+from rglm.plots.canvas import GREY, GUIDE, VERMILION, Axes, Figure, plain
 from rglm.plots.generic import draw
 from rglm.plots.marks import draw_points, draw_stems, label_points
 from rglm.printing.frame_text import labels
 from rglm.solver.rows.block import Block
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MOST_LABELS = 100
 _CONTOUR: dict[str, Any] = {**GUIDE, "linestyle": "--", "scalex": False, "scaley": False, "gid": "contour"}
@@ -143,7 +130,7 @@ class _Panels:
             ax.set(title=title, xlabel=f"{across}, by fitted value", ylabel=self.pearson_title)
             _, first_rows, places = np.unique(self.fitted, return_index=True, return_inverse=True)
             x = places.astype(float)
-            name_categories(ax, self._combinations(first_rows), room=36)
+            canvas.name_categories(ax, self._combinations(first_rows), room=36)
             self._scatter(ax, x, self.pearson)
         else:
             ax.set(title="Residuals vs Leverage", xlabel="Leverage", ylabel=self.pearson_title)
@@ -171,14 +158,14 @@ class _Panels:
                     shown += ax.plot(hat, side, **_CONTOUR)
                     _name_contour(ax, level, hat[-1], side[-1])
         if shown:
-            caption(ax, "Dashed: Cook's distance")
+            canvas.caption(ax, "Dashed: Cook's distance")
 
     def cook_against_leverage(self, ax: Axes) -> None:
         title, across = "Cook's dist vs Leverage h / (1 − h)", "Leverage h, spaced as h / (1 − h)"
         ax.set(title=title, xlabel=across, ylabel="Cook's distance")
         self._scatter(ax, self.odds, self.cook)
         right, top = _start_at_zero(ax), ax.set_ylim(bottom=-0.03 * ax.get_ylim()[1])[1]
-        ticks = matplotlib("ticker").MaxNLocator(5).tick_values
+        ticks = canvas.matplotlib("ticker").MaxNLocator(5).tick_values
         hats = [hat for hat in ticks(0, right / (1 + right)) if 0 <= hat <= right / (1 + right)]
         ax.set_xticks([hat / (1 - hat) for hat in hats], [f"{hat:g}" for hat in hats])
         if np.isfinite(self.cook).any():
@@ -231,9 +218,9 @@ def plot_diagnostics(
     if not 0 <= id_n <= _MOST_LABELS:
         raise RglmError(f"id_n is how many rows to label, from 0 to {_MOST_LABELS}, not {id_n}.")
     panels = _Panels(model, id_n, labels_id, add_smooth, cook_levels)
-    axes = panels_for(ax, len(numbers), " Choose with which=.")
+    axes = canvas.panels_for(ax, len(numbers), " Choose with which=.")
     if numbers != [1]:
         panels.warn_of_leverage_one()
     for number, each in zip(numbers, axes, strict=True):
         _PANELS[number](panels, each)
-    return whole(axes)
+    return canvas.whole(axes)
