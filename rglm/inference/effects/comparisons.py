@@ -25,10 +25,9 @@ from rglm.inference.effects.marginal import (
     group_names,
     scale_of,
 )
-from rglm.inference.effects.pairings import PAIRINGS, paired
 from rglm.inference.effects.response import describe_response
 from rglm.inference.effects.rows import EffectRows, Setting
-from rglm.inference.effects.table import EffectInference, EffectsTable, Transform
+from rglm.inference.effects.table import PAIRINGS, EffectInference, EffectsTable, Transform, paired
 from rglm.support.arguments import Level, Names, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError

@@ -1,30 +1,35 @@
-"""The table that marginaleffects prints for slopes and predictions."""
+"""From estimates to marginaleffects' table: the rows that are compared, their tests, and the layout."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import combinations, pairwise
 from math import inf
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from rglm.base.vectors import as_numbers
+from rglm.base.vectors import as_numbers, label_of
 from rglm.contract.capabilities import HasPredictors, two_sided
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov
 from rglm.inference.coefficients.limits import checked_df, wald_limits
 from rglm.inference.effects.delta import Average
 from rglm.inference.effects.estimability import NOT_ESTIMABLE, EstimableRows, separation_notes
-from rglm.inference.effects.pairings import differences
+from rglm.inference.effects.grid import crossing
 from rglm.printing.frame_text import cells, is_number_like
 from rglm.printing.labelled import RFrame
 from rglm.printing.layout import justified, matrix_text, visible
 from rglm.printing.markup import Element, Grid
 from rglm.printing.numbers import format_number, format_pval
+from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
 
 FIGURES = ("estimate", "std.error", "statistic", "p.value", "s.value", "conf.low", "conf.high", "df")
 Transform = Literal["exp", "ln"] | Callable[[float], float] | None
+PAIRINGS = ("reference", "sequential", "pairwise", "revreference", "revsequential", "revpairwise", "minmax")
+Item = TypeVar("Item")
 _LONGEST_IN_FULL, _ROWS_AT_EACH_END = 30, 5
 
 
@@ -109,6 +114,37 @@ class EffectsTable(RFrame):
         return [Grid(list(shown), rows, range(list(shown).index("Estimate"))), "\n".join(self._notes())]
 
 
+def paired(
+    items: Sequence[Item], how: str, argument: str, check: Callable[[int], object]
+) -> list[tuple[Item, Item]]:
+    """Each pair starts with the one that is subtracted. `check` may refuse their number beforehand."""
+    how = match_arg(how, PAIRINGS, argument)
+    check(len(items) * (len(items) - 1) // 2 if how.endswith("pairwise") else len(items) - 1)
+    pairs = {
+        "reference": ((items[0], other) for other in items[1:]),
+        "sequential": pairwise(items),
+        "pairwise": combinations(items, 2),
+        "minmax": [(items[0], items[-1])],
+    }[how.removeprefix("rev")]
+    return [(high, low) if how.startswith("rev") else (low, high) for low, high in pairs]
+
+
+def _differences(keys: pd.DataFrame, averages: Average, hypothesis: str) -> tuple[pd.DataFrame, Average]:
+    """The differences between rows that a `hypothesis` such as "~ pairwise" asks for."""
+    if len(keys) < 2:
+        raise RglmError(
+            f'hypothesis="{hypothesis}" compares rows, and there is only one. Give groups in by=.'
+        )
+    values, gradient = averages
+    how, width = hypothesis.strip(" ~"), gradient.shape[1]
+    low, high = np.transpose(paired(range(len(keys)), how, "hypothesis", lambda n: crossing([n], width)))
+    varied = keys.loc[:, keys.nunique(dropna=False) > 1].astype(object)
+    labels = [" ".join(map(label_of, row)) for row in varied.to_numpy()]
+    names = [f"({labels[one]}) - ({labels[other]})" for one, other in zip(high, low, strict=True)]
+    found = Average(values[high] - values[low], gradient[high] - gradient[low])
+    return pd.DataFrame({"hypothesis": names}), found
+
+
 class EffectInference:
     """marginaleffects' arguments for errors, tests and limits. `vcov=False` leaves those out."""
 
@@ -127,7 +163,9 @@ class EffectInference:
 
     def tested(self, keys: pd.DataFrame, averages: Average) -> tuple[pd.DataFrame, dict[str, Floats]]:
         """The keys and figures of the averages, or of the differences between them that are asked for."""
-        keys, (values, gradient) = differences(keys, averages, self.hypothesis)
+        if isinstance(self.hypothesis, str):
+            keys, averages = _differences(keys, averages, self.hypothesis)
+        values, gradient = averages
         if self.covariance is None:
             return keys, {"estimate": values}
         # An average that no coefficient moves has no test.

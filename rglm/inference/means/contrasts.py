@@ -1,12 +1,14 @@
-"""Contrasts of marginal means."""
+"""Contrasts of marginal means: the named families, your own, and contrasts of contrasts."""
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import reduce
-from math import comb
-from typing import Any, NamedTuple, Unpack, cast, get_args
+from math import comb, gcd, lcm
+from typing import Any, Literal, NamedTuple, TypeAlias, Unpack, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,15 +18,6 @@ from rglm.base.pairs import pairs_of
 from rglm.base.vectors import as_numbers
 from rglm.inference.coefficients.limits import as_names
 from rglm.inference.effects.grid import crossing
-from rglm.inference.means.coefficients import (
-    PAIRWISE,
-    REVERSIBLE,
-    USUAL_ADJUSTMENT,
-    WITH_CONTROL,
-    Method,
-    Named,
-    named_contrasts,
-)
 from rglm.inference.means.reference import combinations
 from rglm.inference.means.results import Means, MeansList, means_of
 from rglm.inference.means.state import AllChoices, MeansState, known_names
@@ -36,6 +29,77 @@ from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
 __all__ = ["contrast"]
+
+Method: TypeAlias = Literal[
+    "pairwise", "revpairwise", "tukey", "trt.vs.ctrl", "trt.vs.ctrl1", "trt.vs.ctrlk", "dunnett",
+    "consec", "mean_chg", "poly", "helmert", "eff", "del.eff", "identity",
+]  # fmt: skip
+Named: TypeAlias = tuple[str, dict[int, float]]
+"""A contrast's label, and its coefficients by the position of their level."""
+
+_PAIRWISE = ("pairwise", "revpairwise", "tukey")
+_WITH_CONTROL = ("trt.vs.ctrl", "trt.vs.ctrl1", "trt.vs.ctrlk", "dunnett")
+_REVERSIBLE = (*_PAIRWISE, *_WITH_CONTROL, "consec", "mean_chg")
+_USUAL_ADJUSTMENT = {
+    **dict.fromkeys(_PAIRWISE, "tukey"),
+    **dict.fromkeys(_WITH_CONTROL, "dunnettx"),
+    **dict.fromkeys(("consec", "mean_chg"), "mvt"),
+    **dict.fromkeys(("eff", "del.eff"), "fdr"),
+}
+_DEGREES = ("linear", "quadratic", "cubic", "quartic")
+
+
+def _polynomials(count: int, degrees: int) -> Iterator[Named]:
+    """Orthogonal on equally spaced levels, by their three-term recurrence; in the least whole numbers."""
+    points = [Fraction(2 * n + 1 - count, 2) for n in range(count)]
+    before, last = [Fraction(0)] * count, [Fraction(1)] * count
+    for n in range(degrees):
+        share = Fraction(n**2 * (count**2 - n**2), 4 * (4 * n**2 - 1))
+        before, last = last, [x * p - share * q for x, p, q in zip(points, last, before, strict=True)]
+        unit = Fraction(gcd(*(p.numerator for p in last)), lcm(*(p.denominator for p in last)))
+        yield _DEGREES[n] if n < 4 else f"degree {n + 1}", {at: float(p / unit) for at, p in enumerate(last)}
+
+
+def _between(
+    levels: Sequence[str], first: Sequence[int], second: Sequence[int], reverse: bool, label: str = ""
+) -> Named:
+    """The mean of some levels less the mean of others."""
+    first, second = (second, first) if reverse else (first, second)
+    sides = (
+        levels[side[0]] if len(side) == 1 else f"avg({','.join(levels[n] for n in side)})"
+        for side in (first, second)
+    )
+    weights = dict.fromkeys(first, 1 / len(first)) | dict.fromkeys(second, -1 / len(second))
+    return label or " - ".join(sides), weights
+
+
+def _named_contrasts(
+    method: str, levels: Sequence[str], reverse: bool, controls: Sequence[int], max_degree: int
+) -> list[Named]:
+    count, every = len(levels), range(len(levels))
+    if method in _PAIRWISE:
+        if reverse != (method == "revpairwise"):
+            return [_between(levels, [a], [b], False) for a in every for b in range(a)]
+        return [_between(levels, [a], [b], False) for a, b in itertools.combinations(every, 2)]
+    if method in _WITH_CONTROL:
+        controls = controls or [count - 1 if method == "trt.vs.ctrlk" else 0]
+        return [_between(levels, [n], controls, reverse) for n in every if n not in controls]
+    if method == "consec":
+        return [_between(levels, [n], [n - 1], reverse) for n in every[1:]]
+    if method == "mean_chg":
+        return [
+            _between(levels, every[n:], every[:n], reverse, f"{levels[n - 1]}|{levels[n]}") for n in every[1:]
+        ]
+    if method == "poly":
+        return list(_polynomials(count, min(count - 1, max_degree)))
+    if method == "helmert":
+        return [(f"{levels[n]} vs earlier", dict.fromkeys(every[:n], -1.0) | {n: n}) for n in every[1:]]
+    if method == "identity":
+        return [(levels[n], {n: 1}) for n in every]
+    others = count if method == "eff" else count - 1
+    return [
+        (f"{levels[n]} effect", dict.fromkeys(every, -1 / others) | {n: (count - 1) / others}) for n in every
+    ]
 
 
 class _Levels:
@@ -70,7 +134,7 @@ class _FamilyOptions(NamedTuple):
 
     def check(self, methods: Sequence[Any]) -> None:
         names = {method for method in methods if isinstance(method, str)}
-        serves = {"reverse": REVERSIBLE, "ref": WITH_CONTROL, "max_degree": ("poly",)}
+        serves = {"reverse": _REVERSIBLE, "ref": _WITH_CONTROL, "max_degree": ("poly",)}
         for key, value in self._asdict().items():
             if value not in (None, False) and names.isdisjoint(serves.get(key, names)):
                 raise RglmError(f"{key}= does not apply to these contrasts.")
@@ -101,7 +165,7 @@ def _coefficients(
     if isinstance(method, str):
         left_out = levels.positions(request.exclude, "exclude")
         kept = [n for n in sorted(levels.positions(request.include, "include")) or kept if n not in left_out]
-        controls = levels.positions(request.ref, "ref") if method in WITH_CONTROL else []
+        controls = levels.positions(request.ref, "ref") if method in _WITH_CONTROL else []
         if not set(controls) <= set(kept):
             raise RglmError("ref names a level that is left out.")
         if len(kept) < 2 and method != "identity":
@@ -109,13 +173,13 @@ def _coefficients(
                 "Contrasts need two or more means in each group. For a number, give values in at=."
             )
         is_dense = method in ("eff", "del.eff", "helmert", "mean_chg")
-        count = comb(len(kept), 2) if method in PAIRWISE else len(kept)
+        count = comb(len(kept), 2) if method in _PAIRWISE else len(kept)
         crossing([count], max(width, 20 * len(kept) * is_dense))  # refuses too many
         names = [levels.full[n] for n in kept]
         if method != "identity":
             names = [f"({name})" if re.search(r"[-+/*]", name) else name for name in names]
         controls = [kept.index(n) for n in controls]
-        found = named_contrasts(method, names, request.reverse, controls, request.max_degree or 6)
+        found = _named_contrasts(method, names, request.reverse, controls, request.max_degree or 6)
     else:
         found = _own_contrasts(method, levels)
     entries = [(row, kept[at], x) for row, (_, own) in enumerate(found) for at, x in own.items()]
@@ -230,14 +294,14 @@ def contrast(
     sides = labels.iloc[own], grid[by].iloc[np.array([rows[0] for rows in groups])[group]]
     family = method if interaction is False and isinstance(method, str) else ""
     inherited = {key: value for key, value in state.choices.items() if key in ("type", "level", "df")}
-    usual = {"infer": (False, True), "adjust": USUAL_ADJUSTMENT.get(family, "none"), "by": by}
+    usual = {"infer": (False, True), "adjust": _USUAL_ADJUSTMENT.get(family, "none"), "by": by}
     found = state._replace(
         grid=pd.concat([side.reset_index(drop=True) for side in sides], axis=1),
         estimates=state.estimates.combined(weights[:, np.argsort(np.concatenate(groups))]),
         choices=cast(AllChoices, inherited | usual),
         name="estimate",
         compared=(*labels, *(column for column in state.compared if column in by)),
-        pairs_within=frozenset(by) if family in PAIRWISE else None,
+        pairs_within=frozenset(by) if family in _PAIRWISE else None,
     )
     sums_to_zero = bool((abs(matrix.sum(axis=1)) <= 1e-8 * abs(matrix).sum(axis=1)).all())
     return Means(_on_scale(found, sums_to_zero, ratios).choosing(choices))

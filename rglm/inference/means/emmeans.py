@@ -19,8 +19,7 @@ from rglm.inference.coefficients.limits import as_names
 from rglm.inference.effects.grid import designs_of
 from rglm.inference.effects.scenarios import Scenarios
 from rglm.inference.means.averaging import marginal_means
-from rglm.inference.means.coefficients import Method
-from rglm.inference.means.contrasts import contrast
+from rglm.inference.means.contrasts import Method, contrast
 from rglm.inference.means.modes import Mode, modes_of
 from rglm.inference.means.reference import Reduction, ReferenceGrid, Weighting, Weights, combinations
 from rglm.inference.means.results import Means, MeansList, means_of

@@ -10,13 +10,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from rglm.base.vectors import as_numbers
+from rglm.base.vectors import as_numbers, as_series
 from rglm.contract.capabilities import HasPredictors
+from rglm.contract.fitted_rows import as_frame
 from rglm.design.design import Design
 from rglm.inference.effects.delta import group_rows
 from rglm.inference.effects.grid import Inputs, crossing, designs_of, fitted_offset, learned_levels
 from rglm.inference.effects.scenarios import Scenarios
-from rglm.inference.means.other_rows import rows_of_data, rows_of_levels
 from rglm.rlang.nodes import names_in
 from rglm.rlang.vector import read_number
 from rglm.support.arrays import Floats, Ints
@@ -82,6 +82,32 @@ def _equal_shares(places: Mapping[str, Ints]) -> Floats:
     return shares
 
 
+def _rows_of_data(designs: Sequence[Design], data: Any) -> pd.DataFrame:
+    """The columns that the model reads, on the rows in which none is missing."""
+    frame = as_frame(data, "data").rename(columns=str)
+    frame = frame.loc[:, frame.columns.isin([name for each in designs for name in each.inputs])].dropna()
+    if not len(frame):
+        raise RglmError("data has no row with a value in each column that the model reads.")
+    return frame
+
+
+def _rows_of_levels(designs: Sequence[Design], at: Mapping[str, Any]) -> pd.DataFrame:
+    """Rows that show each factor's levels, which the model keeps, and the values of other columns in `at`."""
+    columns: dict[str, pd.Series[Any]] = {}
+    for name, kind in ((name, each.kinds[name]) for each in designs for name in each.inputs):
+        levels = list(learned_levels(designs, name))
+        if kind == "logical":
+            columns[name] = pd.Series([False, True])
+        elif levels and kind == "numeric":
+            columns[name] = pd.Series(levels).astype(float)
+        elif levels:
+            columns[name] = pd.Series(pd.Categorical(levels, levels))
+        elif name in at and len(given := as_series(at[name], f"at['{name}']").dropna()):
+            columns[name] = given
+    rows = np.arange(max(map(len, columns.values()), default=1))
+    return pd.DataFrame({name: own.array[rows % len(own)] for name, own in columns.items()}, index=rows)
+
+
 class ReferenceGrid:
     """Factors take every level, and so do numbers with two values. Other numbers are reduced to one.
 
@@ -121,8 +147,8 @@ class ReferenceGrid:
                 "means can be estimated. Fit it again without the terms that repeat others."
             )
         if data is not None:
-            return rows_of_data(designs_of(model), data)
-        return None if model.has_rows_in_memory else rows_of_levels(designs_of(model), at)
+            return _rows_of_data(designs_of(model), data)
+        return None if model.has_rows_in_memory else _rows_of_levels(designs_of(model), at)
 
     def _require(self, names: Iterable[str]) -> None:
         if lacking := ", ".join(name for name in names if name not in self.inputs):

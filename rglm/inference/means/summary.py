@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.vectors import as_numbers
-from rglm.inference.means.adjustments import STEPWISE, Comparisons, loadings_of
-from rglm.inference.means.maxima import f_tail
+from rglm.inference.means.adjustments import STEPWISE, Comparisons, f_tail, loadings_of
 from rglm.inference.means.state import MeansState
 from rglm.inference.means.table import MeansTable, groups_of
 from rglm.printing.numbers import as_character, format_number

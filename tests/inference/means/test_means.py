@@ -35,7 +35,7 @@ from rglm import (
     tidy,
     vcov,
 )
-from rglm.inference.means.maxima import studentised_range_tail
+from rglm.inference.means.adjustments import studentised_range_tail
 
 matplotlib.use("agg")
 
