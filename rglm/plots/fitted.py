@@ -11,7 +11,7 @@ import pandas as pd
 from rglm.contract.capabilities import HasPredictors
 from rglm.contract.fitted import Fitted, require
 from rglm.inference.coefficients.covariance import Vcov
-from rglm.inference.effects.bands import Bands, doubts_about
+from rglm.inference.effects.bands import Bands
 from rglm.inference.effects.grid import Input, Inputs, check_inputs, fitted_offset
 from rglm.inference.effects.response import describe_response, observed_response
 from rglm.plots import canvas
@@ -103,7 +103,7 @@ def plot_fit(
     canvas.label(ax, main, xlab, ylab, ylim=ylim)
     if keys:
         add_legend(ax, ", ".join(keys), groups, is_beside)
-    notes = [f"{canvas.percent(level)} confidence {kind}.", *notes, *doubts_about(bands)]
+    notes = [f"{canvas.percent(level)} confidence {kind}.", *notes, *bands.doubts()]
     canvas.caption(ax, canvas.small_print(notes))
     return ax
 
@@ -121,7 +121,9 @@ def _checked_names(inputs: list[str], x: str | None, by: str | None, at: Mapping
 def _held_value(column: Input, given: Floats | None) -> float:
     if given is not None and len(given) > 1:
         raise RglmError(f"at gives {column.name} several values. For a curve each, add by='{column.name}'.")
-    return column.typical("median") if given is None else float(given[0])
+    if given is not None:
+        return float(given[0])
+    return column.commonest() if column.is_discrete else float(np.median(column.known))
 
 
 def _to_held_offset(model: HasPredictors, grid: pd.DataFrame, held: Mapping[str, float]) -> Floats | None:

@@ -79,8 +79,7 @@ def _within(limits: Floats, values: Floats, panels: list[Axes]) -> Floats:
     return limits.clip(finite.min() - 2 * margin, finite.max() + 2 * margin)
 
 
-@draw.register(Means)
-@draw.register(MeansList)
+@draw.register(Means | MeansList)
 def plot(
     x: Means | MeansList, *, CIs: bool = True, ax: Any = None, **choices: Unpack[AllChoices]
 ) -> Axes | Figure:

@@ -124,11 +124,10 @@ def testUniformity(
         )
     is_exact = rows < 100 and len(np.unique(values)) == rows
     sides: Any = alternative.replace(".", "-")
-    test = scipy.stats.kstest(values, "uniform", alternative=sides, method="asymp")
+    test = scipy.stats.kstest(values, "uniform", alternative=sides, method="exact" if is_exact else "asymp")
     distance, p_value = float(test.statistic), float(test.pvalue)
     if alternative == "two.sided":
         name, claim = "D", "two-sided"
-        p_value = float(scipy.stats.kstwo.sf(distance, rows)) if is_exact else p_value
     else:
         name, side = ("D^+", "above") if alternative == "greater" else ("D^-", "below")
         claim = f"the CDF of x lies {side} the null hypothesis"

@@ -15,7 +15,7 @@ from rglm.contract.fitted import Fitted, require
 from rglm.inference.coefficients.covariance import Vcov
 from rglm.inference.coefficients.limits import as_names
 from rglm.inference.effects.adjusted_table import KEYS, AdjustedByTerm, AdjustedPredictions, AdjustedWords
-from rglm.inference.effects.bands import Band, Bands, as_levels, curves_of, doubts_about
+from rglm.inference.effects.bands import Band, Bands, as_levels
 from rglm.inference.effects.grid import Input, Inputs, crossing
 from rglm.inference.effects.response import describe_response
 from rglm.printing.numbers import round_half_even, signif
@@ -165,7 +165,7 @@ def _adjusted(
     keys = keys.assign(**{each: as_levels(keys[each]) for each in focal if inputs[each].levels})
     discrete = [each for each in focal if inputs[each].is_discrete or len(focal[each]) == 1]
     shown = keys.assign(**{each: as_levels(keys[each]) for each in discrete})
-    curves = curves_of(bands, shown, band, inputs.statement(held))
+    curves = bands.curves(shown, band, inputs.statement(held))
     columns = {
         KEYS[n]: curves.keys[each] if n else keys[each].array.repeat(band.fit.shape[1])
         for n, each in enumerate(focal)
@@ -183,7 +183,7 @@ def _adjusted(
     heading = f"Predicted {'(conditional) ' * is_conditional}{words.measure}"
     if part == "zero_inflated":
         heading = "Expected counts"
-    notes = [*doubts_about(bands), *bands.model.predictor_remarks]
+    notes = [*bands.doubts(), *bands.model.predictor_remarks]
     table.words = AdjustedWords(heading, name, list(focal), stated, bands.level, notes, table.shape)
     title = f"{name} (count part)" if is_conditional else curves.title if name == words.name else name
     table.curves = curves._replace(title=title)

@@ -35,6 +35,22 @@ class Band(NamedTuple):
     link_error: Floats
 
 
+class MeanCurves(NamedTuple):
+    keys: pd.DataFrame
+    """The first column goes on the x axis, the second gets colours, and the others panels."""
+    band: Floats
+    """Three rows: the means, and their lower and upper limits."""
+    title: str
+    is_chance: bool
+    level: float
+    notes: Sequence[str]
+
+
+def as_levels(column: pd.Series) -> pd.Categorical:
+    """A column that is drawn level by level, in the order in which its values come."""
+    return pd.Categorical(column.tolist(), pd.unique(column).tolist())
+
+
 @singledispatch
 def mean_limits(model: HasPredictors, eta: Floats) -> Floats:
     """Rows of a linear predictor and its two limits, carried to the scale of the response."""
@@ -99,37 +115,18 @@ class Bands:
                 design: Scenarios(design, frame.iloc[block], None if own is None else own[block]).at({})
                 for design, own in offsets.items()
             }
-            rows = [new[each.design] for each in model.predictors]
-            found[:, block] = self.of(rows, on_link_scale)
+            found[:, block] = self.of([new[each.design] for each in model.predictors], on_link_scale)
         return Band(*found)
 
+    def doubts(self) -> list[str]:
+        """What a reader of the limits must know."""
+        notes = [self.covariance.note] * (not self.covariance.is_own)
+        return notes + [NOT_ESTIMABLE] * self.estimable.found_any + separation_notes(self.model)
 
-class MeanCurves(NamedTuple):
-    keys: pd.DataFrame
-    """The first column goes on the x axis, the second gets colours, and the others panels."""
-    band: Floats
-    """Three rows: the means, and their lower and upper limits."""
-    title: str
-    is_chance: bool
-    level: float
-    notes: Sequence[str]
-
-
-def doubts_about(bands: Bands) -> list[str]:
-    """What a reader of the limits must know."""
-    notes = [bands.covariance.note] * (not bands.covariance.is_own)
-    return notes + [NOT_ESTIMABLE] * bands.estimable.found_any + separation_notes(bands.model)
-
-
-def as_levels(column: pd.Series) -> pd.Categorical:
-    """A column that is drawn level by level, in the order in which its values come."""
-    return pd.Categorical(column.tolist(), pd.unique(column).tolist())
-
-
-def curves_of(bands: Bands, keys: pd.DataFrame, band: Band, statement: str) -> MeanCurves:
-    """Outcomes get the colours if nothing else does, and otherwise panels."""
-    words = describe_response(bands.model)
-    if outcomes := bands.model.outcomes:
-        keys = with_outcomes(keys, words.name, outcomes)
-    notes, is_chance = [statement, *doubts_about(bands)], words.measure == "probabilities"
-    return MeanCurves(keys, np.reshape(band[:3], (3, -1)), words.title, is_chance, bands.level, notes)
+    def curves(self, keys: pd.DataFrame, band: Band, statement: str) -> MeanCurves:
+        """Outcomes get the colours if nothing else does, and otherwise panels."""
+        words = describe_response(self.model)
+        if outcomes := self.model.outcomes:
+            keys = with_outcomes(keys, words.name, outcomes)
+        notes, is_chance = [statement, *self.doubts()], words.measure == "probabilities"
+        return MeanCurves(keys, np.reshape(band[:3], (3, -1)), words.title, is_chance, self.level, notes)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rglm.base.data_frames import frame_of
 from rglm.base.tables.contingency import table_text
-from rglm.inference.effects.bands import Band, Bands, MeanCurves, doubts_about
+from rglm.inference.effects.bands import Band, Bands, MeanCurves
 from rglm.printing.frame_text import cells
 from rglm.printing.labelled import RFrame
 from rglm.printing.layout import justified
@@ -40,7 +40,7 @@ class TermEffect(FrozenReport):
     ) -> None:
         self.term, self.x, self.offset, self.curves = "*".join(x.columns), x, offset, curves
         self._axes, self._band, self._outcomes = axes, band, list(bands.model.outcomes)
-        self._cutoff, self._notes = bands.cutoff, doubts_about(bands)
+        self._cutoff, self._notes = bands.cutoff, bands.doubts()
 
     def to_frame(self) -> RFrame:
         """The grid, with the means, their standard errors and limits, under the names that R gives them."""

@@ -16,17 +16,9 @@ from rglm.contract.fitted import Fitted, require
 from rglm.design.design import Design
 from rglm.inference.coefficients.covariance import Vcov
 from rglm.inference.coefficients.limits import as_names
-from rglm.inference.effects.bands import Band, Bands, MeanCurves, as_levels, curves_of
+from rglm.inference.effects.bands import Band, Bands, MeanCurves, as_levels
 from rglm.inference.effects.display_tables import TermEffect, TermEffects
-from rglm.inference.effects.grid import (
-    Input,
-    Inputs,
-    check_inputs,
-    crossing,
-    designs_of,
-    fitted_offset,
-    is_survey,
-)
+from rglm.inference.effects.grid import Input, Inputs, check_inputs, crossing, fitted_offset, is_survey
 from rglm.inference.effects.scenarios import ChangedRows, Scenarios
 from rglm.printing.numbers import signif
 from rglm.rlang.coding import Contrast, coding_matrix
@@ -67,24 +59,16 @@ def _crossed(first: Floats, second: Floats) -> Floats:
 class _Displays:
     """A model with the values at which its columns are held."""
 
-    def __init__(
-        self,
-        model: Fitted,
-        verb: str,
-        vcov: Vcov = None,
-        xlevels: XLevels = None,
-        confidence_level: Level = 0.95,
-        given_values: Mapping[str, Any] | None = None,
-        offset: float | None = None,
-    ) -> None:
+    def __init__(self, model: Fitted, verb: str, vcov: Vcov, options: EffectOptions) -> None:
         self.model = model = require(model, HasPredictors, verb)
-        self.bands, self.inputs = Bands(model, vcov, confidence_level), Inputs(model, verb)
-        if not isinstance(xlevels, Mapping):
+        self.bands = Bands(model, vcov, options.get("confidence_level", 0.95))
+        self.inputs = Inputs(model, verb)
+        if not isinstance(xlevels := options.get("xlevels"), Mapping):
             xlevels = dict.fromkeys(self.inputs, 5 if xlevels is None else xlevels)
         self.xlevels = xlevels
         check_inputs(self.xlevels, list(self.inputs), "xlevels")
-        self.given = self.inputs.single_values(given_values or {}, "given_values")
-        self.fitted = {design: Scenarios(design, self.inputs.frame) for design in designs_of(model)}
+        self.given = self.inputs.single_values(options.get("given_values") or {}, "given_values")
+        self.fitted = {design: Scenarios(design, self.inputs.frame) for design in self.inputs.designs}
         offsets = {design: fitted_offset(model, design) for design in self.fitted}
         self.weights = self.inputs.weights if is_survey(model) else None
         used = self.inputs.used if is_survey(model) else slice(None)
@@ -92,7 +76,7 @@ class _Displays:
             design: 0.0 if own is None else float(np.average(own[used], weights=self.weights))
             for design, own in offsets.items()
         }
-        if offset is not None:
+        if (offset := options.get("offset")) is not None:
             if offsets.get(model.design) is None:
                 raise RglmError("offset= sets the model's offset, and this model has none.")
             self.offsets[model.design] = offset
@@ -169,7 +153,7 @@ class _Displays:
         has_rest = any(name not in focal and name not in self.given for name in inputs)
         given = inputs.statement({name: value for name, value in self.given.items() if name not in focal})
         statement = f"{given} {'Other predictors are averaged.' * has_rest}".strip()
-        return curves_of(self.bands, keys, band, statement)
+        return self.bands.curves(keys, band, statement)
 
     def effect(self, names: Sequence[str]) -> TermEffect:
         if not names:
@@ -207,8 +191,10 @@ def Effect(
     0  100.0  0.390432
     1  150.0  0.247552
     """
-    displays = _Displays(mod, "Effect", vcov, xlevels, confidence_level, given_values, offset)
-    return displays.effect(as_names(focal_predictors))
+    options = EffectOptions(
+        xlevels=xlevels, confidence_level=confidence_level, given_values=given_values, offset=offset
+    )
+    return _Displays(mod, "Effect", vcov, options).effect(as_names(focal_predictors))
 
 
 def effect(term: str, mod: Fitted, vcov: Vcov = None, **options: Unpack[EffectOptions]) -> TermEffect:
@@ -221,7 +207,7 @@ def effect(term: str, mod: Fitted, vcov: Vcov = None, **options: Unpack[EffectOp
     1   6 19.4 1.0  17.4  21.4
     2   8 17.6 0.9  15.8  19.5
     """
-    displays = _Displays(mod, "effect", vcov, **options)
+    displays = _Displays(mod, "effect", vcov, options)
     return displays.effect([term] if term in displays.inputs else as_names(names_in(parse_expression(term))))
 
 
@@ -232,7 +218,7 @@ def allEffects(mod: Fitted, *, vcov: Vcov = None, **options: Unpack[EffectOption
     >>> list(allEffects(glm("low ~ lwt + smoke * ui", data("birthwt"))))
     ['lwt', 'smoke:ui']
     """
-    displays = _Displays(mod, "allEffects", vcov, **options)
+    displays = _Displays(mod, "allEffects", vcov, options)
     if not (terms := displays.terms()):
         raise RglmError("The model has no predictor, so it has no effects.")
     return TermEffects(str(mod.formula), {":".join(names): displays.effect(names) for names in terms})

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import singledispatch
-from itertools import compress
 
 import numpy as np
 
@@ -73,7 +72,7 @@ class EstimableRows:
         """For each linear predictor, a change in its coefficients that only inestimable rows feel."""
         if model.has_rows_in_memory:
             self.directions = [_unseen_direction(model, each) for each in model.predictors]
-        elif aliased := list(compress(model.parameters.names, ~model.parameters.is_estimated)):
+        elif aliased := model.parameters.aliased_names:
             warn(
                 f"The fit is rank-deficient, and its aliased coefficients ({some(aliased)}) are taken as "
                 "zero. Some effects depend on that choice: leave out the terms that repeat others."

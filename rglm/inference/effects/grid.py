@@ -146,10 +146,6 @@ class Input:
         own = None if weights is None else weights[np.isfinite(self.values)]
         return float(np.average(self.known, weights=own))
 
-    def typical(self, centre: Literal["mean", "median"]) -> float:
-        """The mean or the median; of a discrete column, the commonest value."""
-        return self.commonest() if self.is_discrete else float(getattr(np, centre)(self.known))
-
     def rounded_typical(self, centre: Literal["mean", "median"]) -> float:
         """As marginaleffects has it: a whole number where all are whole."""
         if self.is_discrete and (self.levels or set(self.distinct) <= {0, 1}):
@@ -202,11 +198,11 @@ class Inputs(dict[str, Input]):
             frame, weights = observations.variables(), observations.prior_weights()
         else:
             weights = np.ones(len(frame))
-        self.used, designs = weights > 0, designs_of(model)
+        self.used, self.designs = weights > 0, designs_of(model)
         self.frame, self.weights = frame if self.used.all() else frame[self.used], weights[self.used]
         self._width = len(model.parameters.values) * max(len(model.outcomes), 1)
-        names = (name for each in designs for name in each.inputs if name in frame)
-        super().__init__({name: Input(name, self.frame, designs) for name in names})
+        names = (name for each in self.designs for name in each.inputs if name in frame)
+        super().__init__({name: Input(name, self.frame, self.designs) for name in names})
 
     def named(self, name: str, argument: str) -> Input:
         check_inputs([name], list(self), argument)

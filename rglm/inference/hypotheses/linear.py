@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import singledispatch
-from math import nan
+from math import inf, nan
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from rglm.base.vectors import as_numbers
 from rglm.contract.capabilities import HasParameters
@@ -138,10 +137,9 @@ def linearHypothesis(
         columns = {"Res.Df": [df + count, df], "RSS": [squares + rise, squares], "Df": [nan, count]}
         columns["Sum of Sq"] = [nan, rise]
     if (test or ("Chisq" if squares is None else "F")) == "F":
-        p_value = scipy.special.fdtrc(count, df, statistic / count)
-        columns |= {"F": [nan, statistic / count], "Pr(>F)": [nan, p_value]}
+        columns |= {"F": [nan, statistic / count], "Pr(>F)": [nan, wald_p_value(statistic, count, df)]}
     else:
-        columns |= {"Chisq": [nan, statistic], "Pr(>Chisq)": [nan, scipy.special.chdtrc(count, statistic)]}
+        columns |= {"Chisq": [nan, statistic], "Pr(>Chisq)": [nan, wald_p_value(statistic, count, inf)]}
     equations = [_equation(*each, parameters.estimated_names) for each in zip(matrix, targets, strict=True)]
     heading = ["\nLinear hypothesis test:", *equations, "", "Model 1: restricted model"]
     heading += [f"Model 2: {model.formula}", ""]
@@ -156,7 +154,7 @@ class WaldTest(FrozenReport):
     """What `wald_test` returns. `result` holds "chi2", and "Ftest" if it was given `df`."""
 
     def __init__(self, statistic: float, count: int, df: float | None) -> None:
-        chance = float(scipy.special.chdtrc(count, statistic))
+        chance = wald_p_value(statistic, count, inf)
         self.result = {"chi2": NamedVector({"chi2": statistic, "df": count, "P": chance})}
         if df is not None:
             ratio, chance = statistic / count, wald_p_value(statistic, count, df)

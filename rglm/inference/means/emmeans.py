@@ -92,9 +92,8 @@ def _averaged(state: MeansState, names: list[str], by: list[str]) -> MeansState:
     )
 
 
-def _carried_back(mode: Mode, eta: Floats, values: Floats) -> Floats:
-    assert mode.scale is not None
-    return mode.scale.back(mode.value(eta, values))
+def _carried_back(mode: Mode, scale: Scale, eta: Floats, values: Floats) -> Floats:
+    return scale.back(mode.value(eta, values))
 
 
 def _mode(model: HasPredictors, options: MeansOptions) -> tuple[Mode, tuple[str, ...]]:
@@ -113,7 +112,7 @@ def _mode(model: HasPredictors, options: MeansOptions) -> tuple[Mode, tuple[str,
             response = TwoScales(f"{response.name}[{link.name}]", "", link=link, response=response)
         mode = mode._replace(scale=response, response_name="response")
     if "regrid" in options and mode.scale is not None:
-        back = partial(_carried_back, mode)
+        back = partial(_carried_back, mode, mode.scale)
         mode = mode._replace(value=back, is_linear=False, scale=None, name=mode.response_name)
     return mode, (f'Unknown transformation "{response}": no transformation done',) * isinstance(response, str)
 
