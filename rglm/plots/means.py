@@ -11,7 +11,7 @@ from rglm.contract.fitted import Fitted
 from rglm.design.formula import Formula
 from rglm.inference.effects.response import response_name
 from rglm.inference.means.emmeans import MeansOptions, emmeans, read_specs
-from rglm.inference.means.results import Means, MeansList, means_of
+from rglm.inference.means.results import AnyMeans, Means, MeansList, means_of
 from rglm.inference.means.state import AllChoices, MeansState
 from rglm.inference.means.summary import summarise
 from rglm.inference.means.table import groups_of
@@ -80,9 +80,7 @@ def _within(limits: Floats, values: Floats, panels: list[Axes]) -> Floats:
 
 
 @draw.register(Means | MeansList)
-def plot(
-    x: Means | MeansList, *, CIs: bool = True, ax: Any = None, **choices: Unpack[AllChoices]
-) -> Axes | Figure:
+def plot(x: AnyMeans, *, CIs: bool = True, ax: Any = None, **choices: Unpack[AllChoices]) -> Axes | Figure:
     state = means_of(x, "plot").state.choosing(choices)
     if len(state.grid) > _MOST_ROWS:
         raise RglmError(f"plot() draws at most {_MOST_ROWS} estimates, not {len(state.grid):,}.")
@@ -107,7 +105,7 @@ def plot(
 
 
 def emmip(
-    object: Fitted | Means | MeansList,
+    object: Fitted | AnyMeans,
     formula: str | Formula,
     *,
     CIs: bool = False,
@@ -127,7 +125,7 @@ def emmip(
     traces = [] if left is None else list(dict.fromkeys(names_in(left)))
     if not across or len({*across, *traces, *by}) < len([*across, *traces, *by]):
         raise RglmError('The formula must be such as "lines ~ x | panels", and name each variable once.')
-    shown = _Shown(emmeans(object, [*across, *traces], by, **options).state, CIs)
+    shown = _Shown(means_of(emmeans(object, [*across, *traces], by, **options), "emmip").state, CIs)
     along = shown.grid[across[0]].to_numpy()
     is_number = len(across) == 1 and along.dtype.kind == "f" and len(set(along)) > 2
     panels = canvas.panels_for(ax, len(shown.groups))

@@ -19,7 +19,7 @@ from rglm.base.vectors import as_numbers
 from rglm.inference.coefficients.limits import as_names
 from rglm.inference.effects.grid import crossing
 from rglm.inference.means.reference import combinations
-from rglm.inference.means.results import Means, MeansList, means_of
+from rglm.inference.means.results import AnyMeans, Means, MeansList, means_of
 from rglm.inference.means.state import AllChoices, MeansState, known_names
 from rglm.inference.means.table import groups_of
 from rglm.printing.numbers import as_character
@@ -234,7 +234,7 @@ def _on_scale(state: MeansState, sums_to_zero: bool, ratios: bool) -> MeansState
 
 
 def contrast(
-    object: Means | MeansList,
+    object: AnyMeans,
     method: Method | Mapping[str, Any] | pd.DataFrame = "eff",
     interaction: bool | str | Sequence[Any] | Mapping[str, Any] = False,
     *,
@@ -308,5 +308,5 @@ def contrast(
 
 
 @pairs_of.register(Means | MeansList)
-def pairs(x: Means | MeansList, reverse: bool = False, **options: Any) -> Means:
+def pairs(x: AnyMeans, reverse: bool = False, **options: Any) -> Means:
     return checked(contrast)(x, "revpairwise" if reverse else "pairwise", **options)

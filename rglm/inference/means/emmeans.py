@@ -22,7 +22,7 @@ from rglm.inference.means.averaging import marginal_means
 from rglm.inference.means.contrasts import Method, contrast
 from rglm.inference.means.modes import Mode, modes_of
 from rglm.inference.means.reference import Reduction, ReferenceGrid, Weighting, Weights, combinations
-from rglm.inference.means.results import Means, MeansList, means_of
+from rglm.inference.means.results import AnyMeans, Means, MeansList, means_of
 from rglm.inference.means.scales import Scale, Transformation, TwoScales, response_scale, scale_named
 from rglm.inference.means.state import AllChoices, LevelChoices, MeansState, known_names
 from rglm.rlang.deparse import deparse
@@ -177,7 +177,7 @@ def _choices(options: Mapping[str, Any]) -> AllChoices:
     return cast(AllChoices, {key: options[key] for key in options if key in LevelChoices.__annotations__})
 
 
-def _result(state: MeansState, title: str, left: Any, contr: Any, choices: AllChoices) -> Any:
+def _result(state: MeansState, title: str, left: Any, contr: Any, choices: AllChoices) -> AnyMeans:
     state = state.choosing({"infer": (True, False), "adjust": "none"})
     if left is not None:
         if contr is not None:
@@ -191,13 +191,13 @@ def _result(state: MeansState, title: str, left: Any, contr: Any, choices: AllCh
 
 
 def emmeans(
-    object: Fitted | Means | MeansList,
+    object: Fitted | AnyMeans,
     specs: Names | Formula,
     by: Names | None = None,
     *,
     contr: Method | Mapping[str, Any] | None = None,
     **options: Unpack[MeansOptions],
-) -> Any:
+) -> AnyMeans:
     """Estimated marginal means of a model, as R's `emmeans`.
 
     `specs` has the variables to keep: names, or a formula such as "~ a | b". Other factors are averaged over
@@ -241,7 +241,7 @@ def emtrends(
     *,
     by: Names | None = None,
     **options: Unpack[MeansOptions],
-) -> Any:
+) -> AnyMeans:
     """The slopes of a model in the column `var`, as R's `emtrends`. The rest is as in `emmeans`.
 
     Slopes are those of the linear predictor; `regrid="response"` gives those of the response.

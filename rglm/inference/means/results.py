@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Unpack, cast, overload
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, Unpack, cast, overload
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,11 @@ _TIDY_NAMES = {
 class Means(FrozenReport):
     """Marginal means, or contrasts of them, as emmeans' "emmGrid"."""
 
+    # Only a `MeansList` has these, but a type checker cannot see which of the two a formula asks for.
+    contrasts: Means
+    emmeans: Means
+    emtrends: Means
+
     def __init__(self, state: MeansState) -> None:
         self.state = state
 
@@ -57,25 +62,29 @@ class Means(FrozenReport):
         return self.summary()._document(None, index=False)
 
 
-class MeansList(FrozenReport):
+Part = TypeVar("Part", Means, MeansTable)
+
+
+class MeansList(FrozenReport, Generic[Part]):
     """Means and their contrasts, as emmeans' "emm_list". Each part is an attribute, and an item."""
 
-    contrasts: Any
-    emmeans: Any
-    emtrends: Any
+    contrasts: Part
+    emmeans: Part
+    emtrends: Part
 
-    def __init__(self, parts: Mapping[str, Any]) -> None:
+    def __init__(self, parts: Mapping[str, Part]) -> None:
         vars(self).update(parts)
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Part:
         if name not in vars(self):
             raise RglmError(f"The parts are named {' and '.join(vars(self))}, not {name!r}.")
-        return vars(self)[name]
+        part: Part = vars(self)[name]
+        return part
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Part]:
         return iter(vars(self).values())
 
-    def summary(self, **choices: Unpack[AllChoices]) -> MeansList:
+    def summary(self, **choices: Unpack[AllChoices]) -> MeansList[MeansTable]:
         """The summary of each part."""
         return MeansList(
             {name: means_of(part, "summary").summary(**choices) for name, part in vars(self).items()}
@@ -87,6 +96,9 @@ class MeansList(FrozenReport):
     def blocks(self) -> list[Element]:
         tables = (part.summary() if isinstance(part, Means) else part for part in self)
         return [block for table in tables for block in table._document(None, index=False)]
+
+
+AnyMeans: TypeAlias = Means | MeansList[Means]
 
 
 def means_of(x: object, verb: str) -> Means:
@@ -102,7 +114,9 @@ def means_of(x: object, verb: str) -> Means:
 @overload
 def test(object: Means, null: Any = ..., joint: bool = ..., **choices: Any) -> MeansTable: ...
 @overload
-def test(object: MeansList, null: Any = ..., joint: bool = ..., **choices: Any) -> MeansList: ...
+def test(
+    object: MeansList[Means], null: Any = ..., joint: bool = ..., **choices: Any
+) -> MeansList[MeansTable]: ...
 def test(object: Any, null: Any = None, joint: bool = False, **choices: Unpack[GroupedChoices]) -> Any:  # type: ignore[misc]
     """Test marginal means or contrasts, as emmeans' `test`.
 
@@ -129,7 +143,7 @@ def test(object: Any, null: Any = None, joint: bool = False, **choices: Unpack[G
 vars(test)["__test__"] = False  # or pytest would collect it from every file that imports it
 
 
-def regrid(object: Means | MeansList, transform: Literal["response", "log", "logit"] = "response") -> Means:
+def regrid(object: AnyMeans, transform: Literal["response", "log", "logit"] = "response") -> Means:
     """Carry marginal means to the scale of the response for good, as emmeans' `regrid`.
 
     Their contrasts are then differences of risks or of rates. With `transform="log"` they are ratios.
@@ -162,13 +176,13 @@ def regrid(object: Means | MeansList, transform: Literal["response", "log", "log
 
 @limits_of.register(Means | MeansList)
 def confint(
-    object: Means | MeansList, level: float, **choices: Unpack[GroupedChoices]
-) -> MeansTable | MeansList:
+    object: AnyMeans, level: float, **choices: Unpack[GroupedChoices]
+) -> MeansTable | MeansList[MeansTable]:
     chosen: AllChoices = {"infer": (True, False), "level": level, **choices}
     return object.summary(**chosen)
 
 
-def _one_part(x: Means | MeansList, verb: str) -> Means:
+def _one_part(x: AnyMeans, verb: str) -> Means:
     if isinstance(x, MeansList):
         parts = " or ".join(f"{verb}(x.{name})" for name in vars(x))
         raise RglmError(f"This result has two tables. Choose one: {parts}.")
@@ -176,13 +190,13 @@ def _one_part(x: Means | MeansList, verb: str) -> Means:
 
 
 @frame_of.register(Means | MeansList)
-def as_data_frame(x: Means | MeansList, **choices: Unpack[AllChoices]) -> pd.DataFrame:
+def as_data_frame(x: AnyMeans, **choices: Unpack[AllChoices]) -> pd.DataFrame:
     return pd.DataFrame(_one_part(x, "as_data_frame").summary(**choices))
 
 
 @tidy_result.register(Means | MeansList)
 def tidy(
-    x: Means | MeansList, level: float | None, exponentiate: bool, **choices: Unpack[GroupedChoices]
+    x: AnyMeans, level: float | None, exponentiate: bool, **choices: Unpack[GroupedChoices]
 ) -> TidyFrame:
     if exponentiate:
         raise RglmError('Marginal means are not exponentiated. Use type="response".')
