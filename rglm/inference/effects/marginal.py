@@ -131,7 +131,7 @@ def _five_numbers(values: Floats) -> Floats:
 def _usual_values(rows: EffectRows, name: str) -> pd.Series[Any]:
     kind = rows.kinds[name]
     if kind == "numeric" and not rows.is_discrete(name):
-        return pd.Series(_five_numbers(as_floats(rows.known[name])))
+        return pd.Series(_five_numbers(as_floats(rows.known[name].dropna())))
     if kind not in ("numeric", "logical", "text", "factor"):
         raise RglmError(f'{name} is a date or a time: give its values, as in variables={{"{name}": [...]}}.')
     values = [level.value for level in rows.levels(name)]

@@ -188,7 +188,8 @@ class Scenarios:
         x, rows = from_column(self.columns[name]).numbers(), np.arange(self.n_rows)
         centre = self._moved(node, name, rows, x)
         slopes, finest = np.empty(centre.shape), 1e-12 * abs(x)
-        step = np.maximum(1e-5 * (x.std() or abs(x[0]) or 1), 100 * finest)
+        filled = np.nan_to_num(x)
+        step = np.maximum(1e-5 * (filled.std() or abs(filled[0]) or 1), 100 * finest)
         first_reach, jumps = None, np.zeros(self.n_rows, dtype=bool)
         for _ in range(_MOST_ROUNDS):
             at, middle = x[rows], centre[:, rows]
@@ -207,6 +208,7 @@ class Scenarios:
             if not again.any():
                 break
             rows, step = rows[again], step[again]
+        slopes[:, np.isnan(x)] = 0  # a formula may fill in a missing value, which does not move
         if (wrong := jumps | ~np.isfinite(slopes).all(axis=0)).any():
             raise RglmError(
                 f"{label} has no finite slope at {name} = {x[wrong][0]:g}, so the average has none. "

@@ -172,3 +172,14 @@ def test_rows_without_weight_need_not_be_estimable():
     assert avg_predictions(fit, wts=True).estimate[0] == pytest.approx(rest.bwt.mean())
     slope = lm("bwt ~ race + age", rest).coef()["age"]
     assert avg_slopes(fit, variables="age", wts=True).estimate[0] == pytest.approx(slope)
+
+
+def test_a_formula_may_fill_in_missing_values():
+    fit = lm("Temp ~ ifelse(is.na(Ozone), 0, Ozone) + Wind", data("airquality"))
+    means = avg_predictions(fit, variables="Ozone")
+    # R's fivenum(), and the mean of its predict() at each.
+    assert means.Ozone.tolist() == [1, 18, 31.5, 63.5, 168]
+    expected = [74.5803997127, 76.3945907451, 77.8352718590, 81.2502196846, 92.4021586776]
+    assert means.estimate.tolist() == pytest.approx(expected)
+    # Ozone is known, and so can move, in 116 of the 153 rows.
+    assert avg_slopes(fit, variables="Ozone").estimate[0] == pytest.approx(fit.coef().iloc[1] * 116 / 153)
