@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, overload
 
 import numpy as np
 import pandas as pd
 import scipy
+from numpy.typing import ArrayLike
 
 from rglm.base.vectors import as_numbers
 from rglm.contract.capabilities import HasLikelihood
@@ -17,6 +18,7 @@ from rglm.printing.frame_text import labels
 from rglm.printing.markup import Element
 from rglm.printing.report import FrozenReport
 from rglm.support.annotations import Within
+from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
 __all__ = ["AICc", "family", "fitted_values", "invlogit", "printCoefmat"]
@@ -44,6 +46,14 @@ def family(object: HasFamily[Result]) -> Result:
     return found
 
 
+@overload
+def invlogit(x: float) -> float: ...
+@overload
+def invlogit(x: pd.Series[Any]) -> pd.Series[float]: ...
+@overload
+def invlogit(x: pd.DataFrame) -> pd.DataFrame: ...
+@overload
+def invlogit(x: ArrayLike) -> Floats: ...
 def invlogit(x: Any) -> Any:
     """The probability that has these log odds, as arm's `invlogit`. Labels are kept.
 
