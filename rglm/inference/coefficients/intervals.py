@@ -14,6 +14,7 @@ from rglm.contract.fitted import Fitted, refusal, require
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov, errors_of
 from rglm.inference.coefficients.limits import cutoff_for, percent_labels, positions_of, tails_of, wald_limits
 from rglm.inference.coefficients.noted import noted
+from rglm.inference.coefficients.wald import tests_of
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.numbers import as_character, round_half_even
 from rglm.support.arguments import Names
@@ -134,21 +135,33 @@ def _df_by_parameter(covariance: ChosenCovariance, chosen: list[int]) -> Floats:
     return found[chosen]
 
 
-def intervals(
+def coefficient_table(covariance: ChosenCovariance) -> Floats:
+    """Estimates, errors, statistics and p-values, with NaN in aliased rows. By default, the summary's."""
+    model = covariance.model
+    table = tests_of(covariance, model.parameters.df).to_numpy(copy=True)
+    if covariance.is_own:
+        table[model.parameters.is_estimated, 2:] = np.column_stack(model.parameter_tests())
+    return table
+
+
+def table_with_limits(
     covariance: ChosenCovariance, chosen: list[int], level: float, method: str
 ) -> tuple[Floats, str]:
-    """Limits by the `method` "profile" or "wald", a row for each position, and their name for a reader.
+    """`coefficient_table` with two more columns for the limits of the chosen rows, and their name.
 
-    A kind that `confint` does not profile gets the limits of `confint` by either method.
+    `method` is "profile" or "wald". A kind that `confint` does not profile gets its limits by either.
     """
     model = covariance.model
     if method == "profile" and not covariance.is_own:
         raise RglmError('Profile intervals cannot use vcov. Leave out either "profile" or vcov.')
+    table = np.pad(coefficient_table(covariance), [(0, 0), (0, 2)], constant_values=nan)
     if method == "profile" and is_profiled(model):
-        return _profiled(model, chosen, level), "profile-likelihood"
+        table[chosen, 4:] = _profiled(model, chosen, level)
+        return table, "profile-likelihood"
     df = _df_by_parameter(covariance, chosen)
-    reach = scipy.special.stdtrit(df, tails_of(level)[1]) * covariance.parameter_errors()[chosen]
-    return model.parameters.values[chosen, None] + np.outer(reach, [-1, 1]), wald_name(df.min(initial=inf))
+    reach = scipy.special.stdtrit(df, tails_of(level)[1]) * table[chosen, 1]
+    table[chosen, 4:] = table[chosen, :1] + np.outer(reach, [-1, 1])
+    return table, wald_name(df.min(initial=inf))
 
 
 def confint_default(

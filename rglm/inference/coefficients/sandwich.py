@@ -68,9 +68,8 @@ class ClusterScores:
         raise RglmError(f'A model from {self.model.function}() lacks leverages. Use type="HC0" or "HC1".')
 
 
-@singledispatch
-def cluster_scores(model: HasScores) -> ClusterScores:
-    return ClusterScores(model)
+# A kind with leverages, or a faster way to the sums, registers a subclass.
+cluster_scores = singledispatch(ClusterScores)
 
 
 @singledispatch

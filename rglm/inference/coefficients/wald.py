@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import compress
 from math import inf, nan
 from typing import Any
 
@@ -14,8 +13,7 @@ from rglm.contract.capabilities import NO_TERM, HasParameters, two_sided
 from rglm.contract.fitted import Fitted, require
 from rglm.design.formula import Formula
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov
-from rglm.inference.coefficients.intervals import wald_table
-from rglm.inference.coefficients.limits import checked_df, positions_of
+from rglm.inference.coefficients.limits import checked_df, percent_labels, positions_of, wald_limits
 from rglm.inference.coefficients.noted import Noted, noted
 from rglm.printing.coefmat import Coefmat, coefmat
 from rglm.printing.frame_text import labels
@@ -23,7 +21,7 @@ from rglm.printing.labelled import NamedMatrix
 from rglm.printing.markup import Element
 from rglm.printing.numbers import mark_nan
 from rglm.support.arguments import Names
-from rglm.support.arrays import Bools, Floats, Ints
+from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
 __all__ = ["coefci", "coeftest"]
@@ -52,26 +50,6 @@ def wald_p_value(statistic: float, count: int, df: float) -> float:
     if df == inf:
         return float(scipy.special.chdtrc(count, statistic))
     return float(scipy.special.fdtrc(count, df, statistic / count))
-
-
-def _covariance(
-    model: HasParameters, vcov: Vcov, options: dict[str, Any]
-) -> tuple[ChosenCovariance, Bools, str]:
-    """The covariance; which parameters get a row (as in lmtest, its coefficients); and a note."""
-    if vcov is None:
-        vcov = options.pop("vcov_", None)  # lmtest spells it `vcov.`
-    if options and not callable(vcov):
-        raise RglmError(f"{min(options)}= goes to the function that vcov names, as in vcov=vcovHC.")
-    given: Any = vcov(model, **options) if callable(vcov) else vcov
-    covariance, is_estimated = ChosenCovariance(model, given), model.parameters.is_estimated
-    is_whole = covariance.is_own or np.shape(given) == (len(is_estimated),) * 2
-    # A call that lmtest takes too keeps lmtest's text.
-    shown = (is_estimated | is_whole) & (model.parameters.terms != NO_TERM)
-    return covariance, shown, covariance.note * isinstance(vcov, str | Formula)
-
-
-def _df_of(model: HasParameters, df: float | None) -> float:
-    return checked_df(model.coeftest_df if df is None else df)
 
 
 class CoefficientTests(Noted, NamedMatrix):  # type: ignore[misc]
@@ -122,9 +100,20 @@ def coeftest(x: Fitted, vcov: Vcov = None, df: float | None = None, **options: A
        5.656150    0.406902
     """
     model = require(x, HasParameters, "coeftest")
-    (covariance, shown, note), df = _covariance(model, vcov, options), _df_of(model, df)
+    if vcov is None:
+        vcov = options.pop("vcov_", None)  # lmtest spells it `vcov.`
+    if options and not callable(vcov):
+        raise RglmError(f"{min(options)}= goes to the function that vcov names, as in vcov=vcovHC.")
+    given: Any = vcov(model, **options) if callable(vcov) else vcov
+    covariance, is_estimated = ChosenCovariance(model, given), model.parameters.is_estimated
+    df = checked_df(model.coeftest_df if df is None else df)
+    # As in lmtest, an aliased coefficient has a row only if it has one in the covariance.
+    is_whole = covariance.is_own or np.shape(given) == (len(is_estimated),) * 2
+    shown = (is_estimated | is_whole) & (model.parameters.terms != NO_TERM)
     table = CoefficientTests(tests_of(covariance, df)[shown])
-    table.df, table.note, table.errors = df, note, covariance.note
+    table.df, table.errors = df, covariance.note
+    # A call that lmtest takes too keeps lmtest's text.
+    table.note = covariance.note * isinstance(vcov, str | Formula)
     return table
 
 
@@ -143,7 +132,8 @@ def coefci(
              2.5 %  97.5 %
     speed 3.072788 4.79203
     """
-    model = require(x, HasParameters, "coefci")
-    (covariance, shown, note), df = _covariance(model, vcov, options), _df_of(model, df)
-    among_shown = positions_of(parm, list(compress(model.parameters.names, shown)))
-    return noted(wald_table(covariance, np.flatnonzero(shown)[among_shown].tolist(), level, df), note)
+    tests = coeftest(require(x, HasParameters, "coefci"), vcov, df, **options)
+    chosen = positions_of(parm, list(tests.index))
+    table = tests.to_numpy()[chosen]
+    limits = wald_limits(table[:, 0], table[:, 1], level, tests.df)
+    return noted(NamedMatrix(limits, tests.index[chosen], percent_labels(level)), tests.note)

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from rglm.contract.capabilities import HasLikelihood, HasParameters
 from rglm.contract.fitted import Fitted, require
 from rglm.design.design import plain_name
+from rglm.inference.anova_table import AnovaTable, anova_table, row_numbers
 from rglm.support.conditions import RglmError
 
 PENALISED = "Penalised likelihood (Firth), with the penalty of the largest model"
@@ -85,9 +86,9 @@ def response_line(model: Fitted) -> str:
     return f"Response: {plain_name(terms.variables[0], terms.names[0])}"
 
 
-def numbered_models(models: Sequence[Fitted]) -> str:
+def table_of_models(columns: Mapping[str, Any], title: str, models: Sequence[HasParameters]) -> AnovaTable:
+    """A numbered row for each model, under their formulas."""
     width = len(str(len(models)))
-    return "\n".join(
-        f"Model {number:{width}}: " + "\n".join(model.formula.lines())
-        for number, model in enumerate(models, 1)
-    )
+    formulas = (f"Model {n:{width}}: " + "\n".join(fit.formula.lines()) for n, fit in enumerate(models, 1))
+    heading = [title + "\n", *[PENALISED + "\n"] * models[0].is_penalised, "\n".join(formulas)]
+    return anova_table(columns, row_numbers(len(models)), heading)

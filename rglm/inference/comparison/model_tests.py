@@ -13,20 +13,18 @@ import numpy as np
 from rglm.contract.capabilities import HasLikelihood, HasParameters
 from rglm.contract.fitted import Fitted, require
 from rglm.design.formula import Formula
-from rglm.inference.anova_table import AnovaTable, anova_table, row_numbers
+from rglm.inference.anova_table import AnovaTable
 from rglm.inference.coefficients.covariance import ChosenCovariance
 from rglm.inference.coefficients.wald import wald_statistic
 from rglm.inference.comparison import nesting, scopes
 from rglm.inference.comparison.conventions import (
-    PENALISED,
     conventions,
-    numbered_models,
     require_penalised_test,
+    table_of_models,
     with_likelihood,
 )
 from rglm.inference.comparison.scopes import Scope
 from rglm.inference.comparison.significance import changes, chi_squared_tail, f_tail, ratio
-from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
 __all__ = ["lrtest", "waldtest"]
@@ -89,19 +87,14 @@ def lrtest(object: Fitted, *others: Scope) -> AnovaTable:
     likelihoods = log_likelihoods(models[0], models)
     sizes = [model.logLik().df for model in models]
     df, statistics = -changes(sizes), 2 * abs(changes(likelihoods))
-    p_values: Floats = np.where(
-        nesting.nested_neighbours(models, sizes), chi_squared_tail(statistics, df), nan
-    )
+    p_values = np.where(nesting.nested_neighbours(models, sizes), chi_squared_tail(statistics, df), nan)
     for later in np.flatnonzero(df == 0):
         if statistics[later] < _ROUNDING:
             statistics[later], p_values[later] = 0, 1
         else:
             nesting.warn_not_nested(int(later))
-    return anova_table(
-        {"#Df": sizes, "LogLik": likelihoods, "Df": df, "Chisq": statistics, "Pr(>Chisq)": p_values},
-        row_numbers(len(models)),
-        ["Likelihood ratio test\n", *[PENALISED + "\n"] * models[0].is_penalised, numbered_models(models)],
-    )
+    columns = {"#Df": sizes, "LogLik": likelihoods, "Df": df, "Chisq": statistics, "Pr(>Chisq)": p_values}
+    return table_of_models(columns, "Likelihood ratio test", models)
 
 
 def _estimated(model: HasParameters) -> dict[int, object]:
@@ -150,8 +143,5 @@ def waldtest(
         p_values = f_tail(statistics, df, np.minimum(df_left, df_left + df))
     else:
         p_values = chi_squared_tail(statistics, df)
-    return anova_table(
-        {"Res.Df": df_left, "Df": df, name: statistics, f"Pr(>{name})": p_values},
-        row_numbers(len(fits)),
-        ["Wald test\n", numbered_models(fits)],
-    )
+    columns = {"Res.Df": df_left, "Df": df, name: statistics, f"Pr(>{name})": p_values}
+    return table_of_models(columns, "Wald test", fits)

@@ -30,7 +30,7 @@ from rglm.support.progress import progress
 __all__ = ["add1", "addterm", "drop1", "dropterm", "extractAIC"]
 
 TermTest: TypeAlias = Literal["Chisq", "LRT", "Rao", "F", "none", False] | None
-MASS_NAMES = {"Pr(>Chi)": "Pr(Chi)", "Pr(>F)": "Pr(F)"}
+_MASS_NAMES = {"Pr(>Chi)": "Pr(Chi)", "Pr(>F)": "Pr(F)"}
 
 
 class Criterion:
@@ -43,6 +43,7 @@ class Criterion:
 
     def __init__(self, model: HasLikelihood, verb: str, k: float, scale: float, test: TermTest) -> None:
         self.verb, self.test = verb, test_name(test)
+        self.follows_mass = verb in ("stepAIC", "dropterm", "addterm")
         self.k, self.scale = not_negative(k, "k"), not_negative(scale, "scale")
         self.check_options(model)
 
@@ -76,7 +77,8 @@ class Criterion:
         return cast(float, model.df_residual)
 
     def laid_out(self, columns: Mapping[str, Floats], labels: list[str], heading: list[str]) -> RFrame:
-        return anova_table(columns, labels, heading)
+        names = _MASS_NAMES if self.follows_mass else {}
+        return anova_table({names.get(name, name): each for name, each in columns.items()}, labels, heading)
 
     def table(self, model: HasLikelihood, sign: str, terms: Sequence[Term]) -> RFrame:
         self.warn_of_fit(model)
@@ -165,8 +167,7 @@ def _additions(
     return criterion.table(scopes.on_complete_rows(model, terms), "+", terms)
 
 
-def _as_in_mass(table: RFrame, is_sorted: bool) -> RFrame:
-    table = table.rename(columns=MASS_NAMES)
+def _in_order(table: RFrame, is_sorted: bool) -> RFrame:
     key = next((name for name in ("AIC", "Cp", "Deviance") if name in table), None)
     return table.sort_values(key, kind="stable") if is_sorted and key else table
 
@@ -185,7 +186,7 @@ def dropterm(
     >>> dropterm(glm("am ~ wt + hp", data("mtcars")), sorted=True).index.tolist()
     ['<none>', 'hp', 'wt']
     """
-    return _as_in_mass(_deletions("dropterm", object, scope, scale, test, k), sorted)
+    return _in_order(_deletions("dropterm", object, scope, scale, test, k), sorted)
 
 
 def addterm(
@@ -202,7 +203,7 @@ def addterm(
     >>> addterm(glm("am ~ wt", data("mtcars")), "~ . + hp + drat", sorted=True).index.tolist()
     ['hp', 'drat', '<none>']
     """
-    return _as_in_mass(_additions("addterm", object, scope, scale, test, k), sorted)
+    return _in_order(_additions("addterm", object, scope, scale, test, k), sorted)
 
 
 def extractAIC(fit: Fitted, scale: float = 0, k: float = 2) -> NamedVector:

@@ -17,7 +17,7 @@ from rglm.inference.comparison import scopes
 from rglm.inference.comparison.conventions import not_negative, with_likelihood
 from rglm.inference.comparison.scopes import Scope, Term
 from rglm.inference.comparison.significance import changes
-from rglm.inference.comparison.single_terms import MASS_NAMES, Criterion, TermTest, criterion_for
+from rglm.inference.comparison.single_terms import Criterion, TermTest, criterion_for
 from rglm.printing.labelled import RFrame
 from rglm.printing.numbers import format_number, round_half_even
 from rglm.support.arrays import Floats
@@ -71,10 +71,11 @@ class _Search(NamedTuple):
             table = {name: np.append(table[name], v[1:]) for name, v in columns.items()} if table else columns
         if not table:
             return None
-        order = [row for row in _ranking(table[self.by.name]) if table["Df"][row] != 0]
+        # Values that differ only by rounding keep their order.
+        rises = np.round(table[self.by.name] - table[self.by.name][0], 9)
+        order = [int(row) for row in np.argsort(rises, kind="stable") if table["Df"][row] != 0]
         if self.trace:
-            names = MASS_NAMES if self.by.verb == "stepAIC" else {}
-            shown = {names.get(name, name): values[order] for name, values in table.items()}
+            shown = {name: values[order] for name, values in table.items()}
             print(repr(self.by.laid_out(shown, [str(moves[row] or "<none>") for row in order], [])))
         return moves[order[0]]
 
@@ -108,23 +109,18 @@ class _Search(NamedTuple):
         return fit, path
 
 
-def _ranking(values: Floats) -> list[int]:
-    """From the least to the greatest; values that differ only by rounding keep their order."""
-    return [int(row) for row in np.argsort(np.round(values - values[0], 9), kind="stable")]
-
-
 def _path_table(path: Sequence[_Stage], first: HasLikelihood, last: HasLikelihood, by: Criterion) -> RFrame:
     moves, df_left, left, values = zip(*path, strict=True)
-    df, is_mass = -changes(df_left), by.verb == "stepAIC"
+    df = -changes(df_left)
     columns = {
         "Step": moves,
-        "Df": abs(df) if is_mass else df,
+        "Df": abs(df) if by.follows_mass else df,
         "Deviance": abs(changes(left)),
         "Resid. Df": df_left,
         "Resid. Dev": left,
         by.name: values,
     }
-    if not is_mass:
+    if not by.follows_mass:
         return RFrame(columns, index=row_numbers(len(path)))
     title = "Stepwise Model Path \nAnalysis of Deviance Table"
     models = ["\nInitial Model:", *first.formula.lines(), "\nFinal Model:", *last.formula.lines()]

@@ -76,23 +76,23 @@ class TermTests(NamedTuple):
     def heading(self, title: str = "Analysis of Deviance") -> list[str]:
         return [f"{title} Table (Type {self.type} tests)\n", response_line(self.model)]
 
-    def f_columns(self, sums: Floats, df: Floats, error: float, name: str) -> dict[str, Floats]:
+    def by_f(
+        self, labels: list[str], sums: Floats, df: Floats, error: float, name: str, heading: list[str]
+    ) -> AnovaTable:
+        """Each term's sum of squares against the residuals', `error`. `name` heads the statistics."""
         df_left = self.model.df_residual
         statistics = f_statistics(sums, df, ratio(error, df_left))
-        return {
-            "Sum Sq": np.append(sums, error),
-            "Df": np.append(df, df_left),
-            name: np.append(statistics, nan),
-            "Pr(>F)": np.append(f_tail(statistics, df, df_left), nan),
-        }
+        columns = {"Sum Sq": [*sums, error], "Df": [*df, df_left], name: [*statistics, nan]}
+        columns["Pr(>F)"] = [*f_tail(statistics, df, df_left), nan]
+        return anova_table(columns, [*labels, "Residuals"], heading)
 
     def by_wald(self, as_f: bool) -> AnovaTable:
         statistic = partial(wald_statistic, self.model, ChosenCovariance(self.model, self.vcov).matrix)
         labels, statistics, df = self.differences(statistic, with_intercept=True)
         if as_f:
-            columns = self.f_columns(statistics, df, self.model.df_residual, "F")
-            del columns["Sum Sq"]
-            return anova_table(columns, [*labels, "Residuals"], self.heading())
+            table = self.by_f(labels, statistics, df, self.model.df_residual, "F", self.heading())
+            del table["Sum Sq"]
+            return table
         columns = {"Df": df, "Chisq": statistics, "Pr(>Chisq)": chi_squared_tail(statistics, df)}
         return anova_table(columns, labels, self.heading())
 

@@ -145,10 +145,6 @@ class PseudoRSquared(FrozenReport):
         )
         self.Number_of_observations = NamedMatrix({"": [each.nobs for each in both]}, index=self.Models.index)
 
-    def __getitem__(self, name: str) -> NamedMatrix:
-        table: NamedMatrix = self.__dict__[name.replace(".", "_")]
-        return table
-
     def text(self) -> str:
         quoted = [f'"{description}"' for description in self.Models[""]]
         parts = {

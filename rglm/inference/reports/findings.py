@@ -11,13 +11,12 @@ import numpy as np
 
 from rglm.contract.capabilities import HasLikelihood, HasParameters, two_sided
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov
-from rglm.inference.coefficients.intervals import intervals, is_profiled
+from rglm.inference.coefficients.intervals import is_profiled, table_with_limits
 from rglm.inference.coefficients.limits import wald_limits
 from rglm.inference.coefficients.wald import wald_p_value, wald_statistic
 from rglm.inference.reports.counts import RowCounts
 from rglm.inference.reports.ratios import NO_RATIO, part_title, ratio_name
 from rglm.inference.reports.term_rows import TermRow, TermRows
-from rglm.inference.reports.tidiers import coefficient_table
 from rglm.rlang.nodes import names_in
 from rglm.support.arrays import Floats
 
@@ -110,8 +109,7 @@ class _RowNumbers:
         self.covariance = ChosenCovariance(model, choices.vcov)
         shown = [row.positions[0] for row in rows if row.role == "coefficient"]
         method = choices.method or usual_method(model, len(shown), choices.vcov)
-        self.table = np.pad(coefficient_table(self.covariance), [(0, 0), (0, 2)], constant_values=nan)
-        self.table[shown, 4:], self.interval = intervals(self.covariance, shown, choices.level, method)
+        self.table, self.interval = table_with_limits(self.covariance, shown, choices.level, method)
         self.is_infinite = np.zeros(len(self.table), bool)
         if isinstance(model, HasLikelihood):
             infinite = model.infinite_parameters()

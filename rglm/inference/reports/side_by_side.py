@@ -13,9 +13,9 @@ import pandas as pd
 from rglm.contract.capabilities import HasParameters
 from rglm.contract.fitted import require
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov
-from rglm.inference.coefficients.intervals import intervals
+from rglm.inference.coefficients.intervals import table_with_limits
 from rglm.inference.reports.sheet import Sheet, SheetLine
-from rglm.inference.reports.tidiers import coefficient_table, fit_measures
+from rglm.inference.reports.tidiers import fit_measures
 from rglm.inference.reports.word import WordTarget, write_docx
 from rglm.printing.layout import matrix_text, visible, wrap
 from rglm.printing.markup import Element, Grid
@@ -75,10 +75,10 @@ def coefficient_cells(
     covariance, has_limits = ChosenCovariance(model, vcov), "conf.int" in style.statistics
     estimated = np.flatnonzero(model.parameters.is_estimated).tolist()
     is_profiled = has_limits and covariance.is_own and (style.profile or model.is_penalised)
-    limits, kind = intervals(covariance, estimated, style.level, "profile" if is_profiled else "wald")
-    table, cells = coefficient_table(covariance), {}
-    for position, (low, high) in zip(estimated, limits.tolist(), strict=True):
-        estimate, error, statistic, p_value = table[position].tolist()
+    table, kind = table_with_limits(covariance, estimated, style.level, "profile" if is_profiled else "wald")
+    cells = {}
+    for position in estimated:
+        estimate, error, statistic, p_value, low, high = table[position].tolist()
         if exponentiate:
             with np.errstate(over="ignore"):
                 estimate, low, high = np.exp([estimate, low, high]).tolist()

@@ -15,10 +15,10 @@ from rglm.contract.capabilities import HasLikelihood, HasParameters
 from rglm.contract.fitted import Fitted, require
 from rglm.inference.anova_table import AnovaTable
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov
-from rglm.inference.coefficients.intervals import intervals, wald_name
+from rglm.inference.coefficients.intervals import coefficient_table, table_with_limits, wald_name
 from rglm.inference.coefficients.limits import wald_limits
 from rglm.inference.coefficients.noted import Noted
-from rglm.inference.coefficients.wald import CoefficientTests, tests_of
+from rglm.inference.coefficients.wald import CoefficientTests
 from rglm.support.arguments import Level, Names
 from rglm.support.arrays import Floats
 from rglm.support.boundary import checked
@@ -53,15 +53,6 @@ class TidyFrame(Noted, pd.DataFrame):  # type: ignore[misc]
         return self.note * any(name in self for name in ("std.error", "p.value", "conf.low", "conf.high"))
 
 
-def coefficient_table(covariance: ChosenCovariance) -> Floats:
-    """Estimates, errors, statistics and p-values, with NaN in aliased rows. By default, the summary's."""
-    model = covariance.model
-    table = tests_of(covariance, model.parameters.df).to_numpy(copy=True)
-    if covariance.is_own:
-        table[model.parameters.is_estimated, 2:] = np.column_stack(model.parameter_tests())
-    return table
-
-
 @singledispatch
 def parameter_labels(model: HasParameters) -> dict[str, Sequence[str]]:
     """The columns of `tidy` that say which parameter a row is."""
@@ -91,11 +82,12 @@ def tidy_model(
     """What `tidy` gives for a kind of model. Without a `level` it has no limits."""
     if effects is not None:
         raise RglmError(_MIXED_ONLY)
-    table, note = coefficient_table(covariance), covariance.note * (not covariance.is_own)
-    if level is not None:
+    if level is None:
+        table, note = coefficient_table(covariance), covariance.note * (not covariance.is_own)
+    else:
         method = method or ("profile" if covariance.is_own else "wald")
-        limits, kind = intervals(covariance, list(range(len(table))), level, method)
-        table, note = np.hstack([table, limits]), covariance.note_with(level, kind)
+        table, kind = table_with_limits(covariance, list(range(len(model.parameters.values))), level, method)
+        note = covariance.note_with(level, kind)
     return _tidy_coefficients(parameter_labels(model), table, exponentiate, note)
 
 

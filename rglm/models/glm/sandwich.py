@@ -91,6 +91,7 @@ def _joined(blocks: list[Block]) -> Block:
     return Block(dense, factors, Outcome(dense[0]))
 
 
+@cluster_scores.register(IRLSModel)
 class _CodedScores(ClusterScores):
     """Factors stay codes, and no matrix of scores is built."""
 
@@ -155,6 +156,3 @@ class _CodedScores(ClusterScores):
         # A direction that one cluster alone determines has no residual, and counts for nothing.
         rest = np.where(singular**2 < 1 - 1e-9, 1 - singular**2, np.inf)
         return np.asarray(np.einsum("gkj,gk->gj", axes, np.einsum("gkj,gj->gk", axes, sums) / rest**power))
-
-
-cluster_scores.register(IRLSModel, _CodedScores)

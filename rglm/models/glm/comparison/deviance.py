@@ -6,19 +6,13 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from math import inf, nan
-from typing import NamedTuple
 
 import numpy as np
 
 from rglm.contract.fitted import Fitted
-from rglm.inference.anova_table import AnovaTable, anova_table, row_numbers
+from rglm.inference.anova_table import AnovaTable, anova_table
 from rglm.inference.comparison import nesting, scopes
-from rglm.inference.comparison.conventions import (
-    PENALISED,
-    numbered_models,
-    require_penalised_test,
-    response_line,
-)
+from rglm.inference.comparison.conventions import require_penalised_test, response_line, table_of_models
 from rglm.inference.comparison.deviance import (
     AnovaOptions,
     anova_of_one,
@@ -48,13 +42,23 @@ from rglm.support.progress import progress
 _ERRORS = {"pearson": "Pearson residuals", "dispersion": "estimated dispersion", "deviance": "deviance"}
 
 
-class _Test(NamedTuple):
+class _Test:
     """A test, with the dispersion that it divides by and the degrees of freedom of that."""
 
-    name: str
-    scale: float
-    df_scale: float
-    n_used: int
+    def __init__(self, largest: IRLSModel, options: AnovaOptions) -> None:
+        family, is_fixed = largest.family, largest.family.dispersion is not None
+        if not largest.is_least_squares and (is_fixed or options.dispersion):
+            self.name = options.test or "Chisq"
+        else:
+            self.name = options.test or ("none" if isinstance(family, NegativeBinomialFamily) else "F")
+        require_penalised_test(largest, self.name)
+        if self.name == "F" and is_fixed:
+            warn(
+                f"The {family.family} family has a fixed dispersion, so F is no test for it. "
+                'Use test="Chisq".'
+            )
+        self.scale, self.n_used = options.dispersion or largest.dispersion, largest.nobs()
+        self.df_scale = inf if is_fixed else largest.df_residual
 
     def columns(self, df_left: Floats, left: Floats, df: Floats, falls: Floats) -> dict[str, Floats]:
         if self.name == "Cp":
@@ -65,20 +69,6 @@ class _Test(NamedTuple):
         if self.name == "none":
             return {}
         return {"Pr(>Chi)": chi_squared_tail(ratio(falls * np.sign(df), self.scale), df)}
-
-
-def _test_for(largest: IRLSModel, options: AnovaOptions) -> _Test:
-    family, is_fixed = largest.family, largest.family.dispersion is not None
-    name, dispersion = options
-    if name is None and not largest.is_least_squares and (is_fixed or dispersion):
-        name = "Chisq"
-    elif name is None:
-        name = "none" if isinstance(family, NegativeBinomialFamily) else "F"
-    require_penalised_test(largest, name)
-    if name == "F" and is_fixed:
-        warn(f'The {family.family} family has a fixed dispersion, so F is no test for it. Use test="Chisq".')
-    df_scale = inf if is_fixed else largest.df_residual
-    return _Test(name, dispersion or largest.dispersion, df_scale, largest.nobs())
 
 
 def _growing_models(fit: IRLSModel, as_r: bool) -> list[Solution]:
@@ -146,12 +136,8 @@ def _between(fits: Sequence[IRLSModel], test: _Test) -> AnovaTable:
             pairs = zip(pairwise(fits), nested[1:] & (df[1:] != 0), strict=True)
             falls = columns["Rao"] = np.array([nan, *(score_between(*p) if ok else nan for p, ok in pairs)])
         falls = np.where(nested, falls, nan)
-    heading = [
-        f"Analysis of {'Variance' if is_lm else 'Deviance'} Table\n",
-        *[PENALISED + "\n"] * is_penalised,
-        numbered_models(fits),
-    ]
-    return anova_table(columns | test.columns(df_left, left, df, falls), row_numbers(len(fits)), heading)
+    columns |= test.columns(df_left, left, df, falls)
+    return table_of_models(columns, f"Analysis of {'Variance' if is_lm else 'Deviance'} Table", fits)
 
 
 @anova_of_one.register
@@ -162,7 +148,7 @@ def _of_one(fit: IRLSModel, options: AnovaOptions) -> RFrame:
         return _sums_of_squares(fit)
     if fit.has_theta:
         warn("These tests hold theta at the full model's. drop1() does too; lrtest() estimates it again.")
-    return _sequential(fit, _test_for(fit, options))
+    return _sequential(fit, _Test(fit, options))
 
 
 @anova_of_several.register(IRLSModel)
@@ -171,7 +157,7 @@ def _of_several(first: IRLSModel, others: Sequence[IRLSModel], options: AnovaOpt
         return anova_of_several.dispatch(Fitted)(first, others, options)
     fits = [first, *others]
     nesting.require_same_family(fits)
-    return _between(fits, _test_for(min(fits, key=lambda fit: fit.df_residual), options))
+    return _between(fits, _Test(min(fits, key=lambda fit: fit.df_residual), options))
 
 
 def _error_sum(fit: IRLSModel, estimate: str) -> float:
@@ -188,14 +174,6 @@ def _without(fit: IRLSModel, columns: Ints) -> tuple[float, float]:
     return solution.objective, fit.rank - solution.rank
 
 
-def _linear_table(fit: IRLSModel, tests: TermTests) -> AnovaTable:
-    if tests.vcov is not None:
-        return tests.by_wald(as_f=True)
-    labels, sums, df = tests.differences(partial(_without, fit), with_intercept=True)
-    columns = tests.f_columns(sums, df, fit.deviance, "F value")
-    return anova_table(columns, [*labels, "Residuals"], tests.heading("Anova"))
-
-
 def _f_table(fit: IRLSModel, tests: TermTests) -> AnovaTable:
     labels, falls, df = tests.differences(partial(_without, fit), with_intercept=False)
     error, name = tests.error_estimate, "F value"
@@ -205,8 +183,7 @@ def _f_table(fit: IRLSModel, tests: TermTests) -> AnovaTable:
     if tests.type == "III":
         falls, name = np.where(df == 0, 0, falls), "F values"
     heading = [*tests.heading(), f"Error estimate based on {_ERRORS[error]} \n"]
-    columns = tests.f_columns(falls, df, _error_sum(fit, error), name)
-    return anova_table(columns, [*labels, "Residuals"], heading)
+    return tests.by_f(labels, falls, df, _error_sum(fit, error), name, heading)
 
 
 @term_table.register
@@ -216,10 +193,11 @@ def _table(fit: IRLSModel, tests: TermTests) -> AnovaTable:
             raise RglmError("The model has no terms to test.")
         warn("The model has only an intercept, which is tested instead.")
         tests = tests._replace(type="III")
-    if fit.is_least_squares:
-        return _linear_table(fit, tests)
-    if tests.test == "Wald":
-        return tests.by_wald(as_f=False)
+    if fit.is_least_squares and tests.vcov is None:
+        labels, sums, df = tests.differences(partial(_without, fit), with_intercept=True)
+        return tests.by_f(labels, sums, df, fit.deviance, "F value", tests.heading("Anova"))
+    if fit.is_least_squares or tests.test == "Wald":
+        return tests.by_wald(as_f=fit.is_least_squares)
     if tests.test == "Chisq" or tests.vcov is not None:
         raise RglmError('For a glm, test_statistic is "LR", "Wald" or "F", and only "Wald" takes a vcov.')
     if tests.test == "F":

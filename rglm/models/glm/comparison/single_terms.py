@@ -102,7 +102,6 @@ class DevianceCriterion(Criterion):
 
     def check_options(self, fit: IRLSModel) -> None:
         self.name = "Cp" if fit.is_least_squares and self.scale else "AIC"
-        self.follows_mass = self.verb in ("stepAIC", "dropterm", "addterm")
         self.refits_theta = self.follows_mass and fit.has_theta
         if self.refits_theta:
             super().check_options(fit)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from math import isclose
 
 import numpy as np
@@ -18,7 +18,6 @@ from rglm.solver.linalg.information import factor_of
 from rglm.solver.linalg.least_squares import qr
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.levels import LevelBasis, fitting_basis
-from rglm.solver.rows.reduce import Rows
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
 
@@ -83,23 +82,17 @@ def score_statistic(host: IRLSModel, family: Family, smaller: Solution, larger: 
         weights = values.working_weights(block)
         return weights, np.where(weights > 0, np.sqrt(weights) * values.working_residuals(block), 0.0)
 
-    with np.errstate(all="ignore"):
-        if isinstance(basis, LevelBasis):
-            return _explained_with_levels(rows, basis, weigh)
-        effects = qr(rows, basis, weigh)[int(basis.has_intercept) : -1, -1]
-    return float(effects @ effects)
-
-
-def _explained_with_levels(
-    rows: Rows, basis: LevelBasis, weigh: Callable[[Block], tuple[Floats, Floats]]
-) -> float:
     def sums(block: Block) -> tuple[Floats, float]:
         weights, residuals = weigh(block)
         return basis.view(block).cross(np.sqrt(weights) * residuals), float(weights.sum())
 
-    raw, weight = rows.reduce(sums)
-    score, factor = basis.gradient(raw), factor_of(rows, basis, lambda block: weigh(block)[0])
-    return float(score @ factor.solve(score) - basis.has_intercept * raw[0] ** 2 / weight)
+    with np.errstate(all="ignore"):
+        if not isinstance(basis, LevelBasis):
+            effects = qr(rows, basis, weigh)[int(basis.has_intercept) : -1, -1]
+            return float(effects @ effects)
+        raw, weight = rows.reduce(sums)
+        score, factor = basis.gradient(raw), factor_of(rows, basis, lambda block: weigh(block)[0])
+        return float(score @ factor.solve(score) - basis.has_intercept * raw[0] ** 2 / weight)
 
 
 def _refit_within(host: IRLSModel, small: IRLSModel, test: str, way_out: str) -> Solution:
