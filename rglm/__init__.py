@@ -124,8 +124,7 @@ from rglm.models.display import display as display
 from rglm.models.gee.criterion import QIC
 from rglm.models.gee.geeglm import geeglm
 from rglm.models.glm.augment import augment
-from rglm.models.glm.checks.dispersion import check_overdispersion, dispersiontest
-from rglm.models.glm.checks.hosmer_lemeshow import hoslem_test
+from rglm.models.glm.checks.goodness import check_overdispersion, dispersiontest, hoslem_test
 from rglm.models.glm.checks.influence import (
     cooks_distance,
     covratio,

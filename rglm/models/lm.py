@@ -68,9 +68,8 @@ class LM(Regression, saved_as="lm"):
         largest = max(abs(self.totals.low), abs(self.totals.high))
         if self.df_residual and self.deviance <= 1e-30 * largest**2 * self.totals.weight:
             warn("The fit is essentially perfect, so its standard errors and tests are only rounding errors.")
-        return LMSummary(
-            self, self.explained, self._shown_residuals(), correlation, digits, signif_stars, vcov
-        )
+        residuals = self._shown_residuals() if self.df_residual else None
+        return LMSummary(self, self.explained, residuals, correlation, digits, signif_stars, vcov)
 
     @overload
     def predict(self, newdata: Any = None) -> pd.Series[float]: ...

@@ -7,17 +7,15 @@ from math import inf
 from typing import Any, Self
 
 from rglm.design.formula import Formula
-from rglm.model.arguments import CallArguments, ModelCall, as_control
-from rglm.model.observations import AnyObservations
-from rglm.models.glm.fitting import Settings, checked_totals, figures_of
+from rglm.model.arguments import ModelCall, as_control
+from rglm.models.glm.fitting import Settings
 from rglm.models.glm.glm import GLM
 from rglm.models.glm.saved import IRLSState
 from rglm.solver.families.builtin import NegativeBinomialFamily, negative_binomial
 from rglm.solver.families.links import Link
 from rglm.solver.irls.control import Control
-from rglm.solver.irls.theta import LARGEST_THETA, solve_with_theta
+from rglm.solver.irls.theta import LARGEST_THETA
 from rglm.storage.design import require
-from rglm.support.arrays import Floats
 
 __all__ = ["NegativeBinomial", "glm_nb"]
 
@@ -38,20 +36,6 @@ class NegativeBinomial(GLM, saved_as="negbin"):
         model = super().from_state(state)
         require(isinstance(model.family, NegativeBinomialFamily) and not model.is_penalised, "kind")
         return model
-
-    @classmethod
-    def from_rows(
-        cls, observations: AnyObservations, arguments: CallArguments, settings: Settings, start: Floats | None
-    ) -> Self:
-        totals = checked_totals(observations, settings)
-        first = settings.family
-        assert isinstance(first, NegativeBinomialFamily)
-        with observations.showing_progress():
-            family, theta, solution = solve_with_theta(observations.rows, first, settings.control, start)
-        settings = settings._replace(family=family)
-        figures = figures_of(observations, settings, totals, solution)
-        figures = figures._replace(theta_error=theta.standard_error)
-        return cls(observations.design, arguments, settings, solution, figures, observations)
 
     @property
     def theta(self) -> float:

@@ -19,7 +19,7 @@ from rglm.model.model import Model
 from rglm.model.observations import AnyObservations, observe
 from rglm.model.prediction import ColumnFacts, Estimability, column_facts
 from rglm.models.glm.faults import faults_of, remarks_on
-from rglm.models.glm.fitting import FitStatistics, Settings, checked_totals, figures_of, solve_columns
+from rglm.models.glm.fitting import FitStatistics, Settings, fitted_parts, solve_columns
 from rglm.models.glm.linked_mean import LinkedMean
 from rglm.models.glm.response import family_coding
 from rglm.models.glm.saved import IRLSState
@@ -27,10 +27,9 @@ from rglm.plots.generic import plot
 from rglm.printing.frame_text import is_unnamed
 from rglm.printing.labelled import NamedVector
 from rglm.solver.families.family import Family
-from rglm.solver.irls.control import Control
 from rglm.solver.irls.row_values import RowValues
 from rglm.solver.irls.solution import Solution
-from rglm.solver.irls.totals import Totals, has_free_scale
+from rglm.solver.irls.totals import has_free_scale
 from rglm.solver.rows.block import Block
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -63,7 +62,9 @@ class IRLSModel(Model[Settings], HasLikelihood, HasScores, LinkedMean):
         observations: AnyObservations | None,
     ) -> None:
         super().__init__(design, arguments, settings, observations)
-        self.solution, self.figures = solution, figures
+        self.solution, self.figures, self.control = solution, figures, settings.control
+        self.totals, self.null_deviance = figures.totals, figures.null_deviance
+        self.rank, self.df_null = solution.rank, figures.totals.n_used - design.terms.intercept
         solution.coefficients.flags.writeable = False
 
     @classmethod
@@ -75,11 +76,8 @@ class IRLSModel(Model[Settings], HasLikelihood, HasScores, LinkedMean):
         cls, observations: AnyObservations, arguments: CallArguments, settings: Settings, start: Floats | None
     ) -> Self:
         with observations.showing_progress():
-            totals, rows = checked_totals(observations, settings), observations.rows
-            columns = np.arange(rows.layout.n_columns)
-            solution = solve_columns(rows, settings, columns, None, start, diagnose=True)
-            figures = figures_of(observations, settings, totals, solution)
-        return cls(observations.design, arguments, settings, solution, figures, observations)
+            parts = fitted_parts(observations, settings, start, cls.has_theta)
+        return cls(observations.design, arguments, *parts, observations)
 
     # The contract
 
@@ -143,20 +141,8 @@ class IRLSModel(Model[Settings], HasLikelihood, HasScores, LinkedMean):
         return self.solution.deviance
 
     @property
-    def null_deviance(self) -> float:
-        return self.figures.null_deviance
-
-    @property
-    def rank(self) -> int:
-        return self.solution.rank
-
-    @property
     def df_residual(self) -> int:
         return self.nobs() - self.rank
-
-    @property
-    def df_null(self) -> int:
-        return self.nobs() - self.design.terms.intercept
 
     @property
     def offset(self) -> pd.Series[float] | None:
@@ -239,16 +225,8 @@ class IRLSModel(Model[Settings], HasLikelihood, HasScores, LinkedMean):
     # What inference needs
 
     @property
-    def control(self) -> Control:
-        return self.settings.control
-
-    @property
     def is_penalised(self) -> bool:
         return self.settings.method == "firth"
-
-    @property
-    def totals(self) -> Totals:
-        return self.figures.totals
 
     @property
     def centres(self) -> Floats:

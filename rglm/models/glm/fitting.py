@@ -5,14 +5,18 @@ from __future__ import annotations
 from math import nan
 from typing import NamedTuple
 
+import numpy as np
+
 from rglm.model.observations import AnyObservations
 from rglm.models.glm.response import check_default_family, check_values, class_labels
+from rglm.solver.families.builtin import NegativeBinomialFamily
 from rglm.solver.families.family import Family
 from rglm.solver.irls.control import Control
 from rglm.solver.irls.firth import solve_firth
 from rglm.solver.irls.row_values import RowValues
 from rglm.solver.irls.solution import Solution
 from rglm.solver.irls.solve import solve
+from rglm.solver.irls.theta import solve_with_theta
 from rglm.solver.irls.totals import Totals, log_likelihood, null_deviance, totals_of
 from rglm.solver.rows.basis import Basis
 from rglm.solver.rows.reduce import Rows
@@ -39,15 +43,7 @@ class FitStatistics(NamedTuple):
     log_likelihood: float
     pearson: float
     """The sum of squares from which the dispersion is estimated; NaN where the family fixes it."""
-    theta_error: float = nan
-
-
-def checked_totals(observations: AnyObservations, settings: Settings) -> Totals:
-    totals = totals_of(observations.rows)
-    if settings.is_default_family:
-        check_default_family(observations.response, totals)
-    check_values(observations.response, settings.family, observations.rows, totals)
-    return totals
+    theta_error: float
 
 
 def solve_columns(
@@ -59,14 +55,24 @@ def solve_columns(
     return solve(rows, settings.family, basis, settings.control, start, diagnose=diagnose)
 
 
-def figures_of(
-    observations: AnyObservations, settings: Settings, totals: Totals, solution: Solution
-) -> FitStatistics:
-    rows, family = observations.rows, settings.family
+def fitted_parts(
+    observations: AnyObservations, settings: Settings, start: Floats | None, has_theta: bool
+) -> tuple[Settings, Solution, FitStatistics]:
+    """If theta is estimated, the family in the settings that come back has it."""
+    rows, family, theta_error = observations.rows, settings.family, nan
+    totals = totals_of(rows)
+    if settings.is_default_family:
+        check_default_family(observations.response, totals)
+    check_values(observations.response, family, rows, totals)
+    if has_theta and isinstance(family, NegativeBinomialFamily):
+        family, theta, solution = solve_with_theta(rows, family, settings.control, start)
+        settings, theta_error = settings._replace(family=family), theta.standard_error
+    else:
+        solution = solve_columns(rows, settings, np.arange(rows.layout.n_columns), None, start, diagnose=True)
     pearson = solution.deviance if family.is_linear else nan
     if family.dispersion is None and not family.is_linear:
         pearson = rows.reduce(RowValues(family, solution, rows.layout).pearson_statistic)
-    return FitStatistics(
+    figures = FitStatistics(
         totals,
         observations.n_missing,
         class_labels(observations.response),
@@ -74,4 +80,6 @@ def figures_of(
         null_deviance(rows, family, totals, settings.control),
         log_likelihood(rows, family, totals, solution.deviance),
         pearson,
+        theta_error,
     )
+    return settings, solution, figures

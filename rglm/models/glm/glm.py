@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Literal, overload
 import pandas as pd
 import scipy
 
-from rglm.classify.confusion import ConfusionMatrix, Mode
 from rglm.classify.curve import ROC
 from rglm.design.formula import Formula, as_formula
 from rglm.inference.coefficients.covariance import Vcov
@@ -18,10 +17,9 @@ from rglm.inference.reports.tidiers import fit_measures
 from rglm.model.arguments import as_control, data_and_family_of
 from rglm.model.prediction import PredictionWithErrors
 from rglm.model.text import missing_lines, with_notes
-from rglm.models.glm import prediction
+from rglm.models.glm import prediction, scoring
 from rglm.models.glm.fitting import Settings
 from rglm.models.glm.methods import Regression
-from rglm.models.glm.scoring import confusion_of, roc_of
 from rglm.models.glm.summary import GLMSummary
 from rglm.printing.labelled import NamedVector
 from rglm.printing.numbers import format_number, signif
@@ -50,6 +48,7 @@ class GLM(Regression, saved_as="glm"):
     own_arguments: ClassVar[tuple[str, ...]] = ("family", "start", "control", "method", *Control._fields)
 
     coeftest_df = inf
+    confusion_matrix = scoring.confusion_matrix
 
     @property
     def aic(self) -> float:
@@ -160,21 +159,9 @@ class GLM(Regression, saved_as="glm"):
         _check_dispersion(dispersion)
         return prediction.predict(self, newdata, type, se_fit, dispersion, terms, interval, level, vcov)
 
-    def confusion_matrix(
-        self,
-        newdata: Any = None,
-        threshold: float = 0.5,
-        *,
-        positive: object = None,
-        mode: Mode = "sens_spec",
-        prevalence: float | None = None,
-    ) -> ConfusionMatrix:
-        """Predict the event where its chance is above the threshold. The event is the positive class."""
-        return confusion_of(self, newdata, threshold, positive, mode, prevalence)
-
     def roc(self, newdata: Any = None) -> ROC:
         """The ROC curve of the fitted chances. Rows count by their weights."""
-        return roc_of(self, newdata)
+        return scoring.roc_of(self, newdata)
 
     def text(self) -> str:
         figures = signif([self.null_deviance, self.deviance, self.AIC()], digits_or(None, fewer=3))

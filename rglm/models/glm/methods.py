@@ -10,7 +10,7 @@ import pandas as pd
 from rglm.model.prediction import Predictor
 from rglm.models.glm import prediction
 from rglm.models.glm.augment import augment
-from rglm.models.glm.checks import hosmer_lemeshow, influence
+from rglm.models.glm.checks import goodness, influence
 from rglm.models.glm.fit import IRLSModel
 from rglm.printing.frame_text import OMITTED
 from rglm.printing.layout import vector_text
@@ -29,7 +29,7 @@ class Regression(IRLSModel):
     covratio = influence.covratio
     dfbeta = influence.dfbeta
     dfbetas = influence.dfbetas
-    hoslem_test = hosmer_lemeshow.hoslem_test
+    hoslem_test = goodness.hoslem_test
     augment = augment
 
     @overload

@@ -66,14 +66,16 @@ def _counts(chance: Callable[[Block], Floats], threshold: float, block: Block) -
     return np.asarray(np.array([~is_event, is_event], dtype=float) @ _by_class(block.outcome))
 
 
-def confusion_of(
+def confusion_matrix(
     model: IRLSModel,
-    newdata: Any,
-    threshold: float,
-    positive: object,
-    mode: confusion.Mode,
-    prevalence: float | None,
+    newdata: Any = None,
+    threshold: float = 0.5,
+    *,
+    positive: object = None,
+    mode: confusion.Mode = "sens_spec",
+    prevalence: float | None = None,
 ) -> confusion.ConfusionMatrix:
+    """Predict the event where its chance is above the threshold. The event is the positive class."""
     if not 0 <= threshold <= 1:
         raise RglmError(f"threshold is a probability, between 0 and 1, not {threshold!r}.")
     rows, labels = _rows(model, newdata, "confusion matrix"), model.figures.class_labels

@@ -1,8 +1,8 @@
 """The summaries of `glm`, `glm_nb` and `lm`."""
 
-import math
+from abc import abstractmethod
 from functools import cached_property
-from math import inf
+from math import floor, inf, isfinite, log10, nan
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,9 @@ _QUARTILES = ["Min", "1Q", "Median", "3Q", "Max"]
 
 class RegressionSummary(ModelSummary):
     """Coefficients with their tests and covariance. It keeps no rows, and makes tables only when asked."""
+
+    _residuals_title: str
+    _residuals_gap = 1
 
     def __init__(
         self,
@@ -133,20 +136,26 @@ class RegressionSummary(ModelSummary):
             return f"Coefficients: ({aliased} not defined because of singularities)"
         return "Coefficients:" if self._names else "No Coefficients"
 
-    def _coefficients_text(self) -> str:
-        title = self._coefficients_title()
-        most = max(settings.max_print // 4, 25_000)  # R formats the rows that it omits too, which takes long
-        return f"{title}\n{self._coefmat(most).text()}" if self._names else title
-
-    def _residual_names(self) -> list[str]:
+    def _residual_grid(self, residuals: Floats | NamedVector) -> Grid:
         """Residuals are shown by their quartiles, or one by one when there are few degrees of freedom."""
-        return labels(self._residuals.index) if isinstance(self._residuals, pd.Series) else _QUARTILES
+        names = labels(residuals.index) if isinstance(residuals, pd.Series) else _QUARTILES
+        return Grid(names, [self._residual_cells(residuals)], ())
 
-    def _residual_cells(self) -> list[str]:
-        raise NotImplementedError
+    def _residual_lines(self) -> list[str]:
+        if self._residuals is None:
+            return []
+        names, (cells,), _ = self._residual_grid(self._residuals)
+        return [self._residuals_title, vector_text(cells, names, gap=self._residuals_gap), ""]
 
-    def _residuals_text(self, gap: int) -> str:
-        return vector_text(self._residual_cells(), self._residual_names(), gap=gap)
+    @abstractmethod
+    def _residual_cells(self, residuals: Floats | NamedVector) -> list[str]: ...
+
+    @abstractmethod
+    def _fit_lines(self) -> list[str]:
+        """The model's own figures, under the coefficients."""
+
+    def _closing_lines(self) -> list[str]:
+        return []
 
     def _lower_triangle(self) -> tuple[list[list[str]], list[str], list[str]]:
         """The correlations below the diagonal by columns, then the names of the rows and of the columns."""
@@ -155,20 +164,23 @@ class RegressionSummary(ModelSummary):
         cells = np.where(np.tri(len(names), k=-1, dtype=bool), np.reshape(flat, (len(names), -1)), "")
         return cells[1:, :-1].T.tolist(), names[1:], names[:-1]
 
-    def _correlation_lines(self) -> list[str]:
-        if not self._show_correlation:
-            return []
-        return ["", "Correlation of Coefficients:", matrix_text(*self._lower_triangle(), right=False)]
+    def text(self) -> str:
+        lines = ["", "Call:", self.call.text(), "", *self._residual_lines(), self._coefficients_title()]
+        if self._names:  # R formats the rows that it omits too, which takes long
+            lines.append(self._coefmat(max(settings.max_print // 4, 25_000)).text())
+        lines += ["", *self._fit_lines()]
+        if self._show_correlation:
+            lines += ["", "Correlation of Coefficients:", matrix_text(*self._lower_triangle(), right=False)]
+        return with_notes("\n".join([*lines, "", *self._closing_lines()]), self.notes)
 
-    def _document(self, residuals_title: str | None, figures: list[str]) -> list[Element]:
-        """The blocks of a summary, with the model's own `figures` under the coefficients."""
+    def blocks(self) -> list[Element]:
         blocks: list[Element] = [Verbatim(self.call.text())]
-        if residuals_title is not None:
-            blocks += [residuals_title, Grid(self._residual_names(), [self._residual_cells()], ())]
+        if self._residuals is not None:
+            blocks += [self._residuals_title.strip(), self._residual_grid(self._residuals)]
         blocks.append(self._coefficients_title())
         if self._names:
             blocks += self._coefmat().blocks()
-        blocks += "\n".join(figures).split("\n\n")
+        blocks += "\n".join([*self._fit_lines(), *self._closing_lines()]).split("\n\n")
         if self._show_correlation:
             blocks += ["Correlation of Coefficients:", labelled_grid(*self._lower_triangle())]
         return [*blocks, *self.notes]
@@ -176,6 +188,8 @@ class RegressionSummary(ModelSummary):
 
 class GLMSummary(RegressionSummary):
     """What R's `summary.glm` returns and prints. A Firth fit's tests are of the penalised likelihood."""
+
+    _residuals_title, _residuals_gap = "Deviance Residuals: ", 2
 
     def __init__(self, fit: IRLSModel, *shown: Any) -> None:
         super().__init__(fit, *shown)
@@ -200,9 +214,8 @@ class GLMSummary(RegressionSummary):
             return super()._tests(ratios)
         return dict(zip(("Chisq", "Pr(>Chi)"), self._penalised_tests, strict=True))
 
-    def _residual_cells(self) -> list[str]:
-        assert self._residuals is not None
-        return format_numbers(zapsmall(self._residuals, self._digits + 1), self._digits, na="")
+    def _residual_cells(self, residuals: Floats | NamedVector) -> list[str]:
+        return format_numbers(zapsmall(residuals, self._digits + 1), self._digits, na="")
 
     def _fit_lines(self) -> list[str]:
         dispersion = format_number(self.dispersion, na="NaN")
@@ -221,10 +234,10 @@ class GLMSummary(RegressionSummary):
             f"Number of Fisher Scoring iterations: {self.iter}",
         ]
 
-    def _theta_lines(self) -> list[str]:
+    def _closing_lines(self) -> list[str]:
         if not self._has_theta:
             return []
-        places = max(0, 2 - math.floor(math.log10(self.SE_theta))) if 0 < self.SE_theta < math.inf else 3
+        places = max(0, 2 - floor(log10(self.SE_theta))) if 0 < self.SE_theta < inf else 3
 
         def rounded(value: float, decimals: int) -> str:
             return format_number(float(round_half_even(value, decimals)), nsmall=places, na="NaN")
@@ -236,17 +249,6 @@ class GLMSummary(RegressionSummary):
             "",
             f" 2 x log-likelihood:  {rounded(self.twologlik, 3)} ",
         ]
-
-    def text(self) -> str:
-        lines = ["", "Call:", self.call.text(), ""]
-        if self._residuals is not None:
-            lines += ["Deviance Residuals: ", self._residuals_text(gap=2), ""]
-        lines += [self._coefficients_text(), "", *self._fit_lines(), *self._correlation_lines(), ""]
-        return with_notes("\n".join([*lines, *self._theta_lines()]), self.notes)
-
-    def blocks(self) -> list[Element]:
-        title = None if self._residuals is None else "Deviance Residuals:"
-        return self._document(title, [*self._fit_lines(), *self._theta_lines()])
 
 
 class LMSummary(RegressionSummary):
@@ -261,8 +263,8 @@ class LMSummary(RegressionSummary):
         if isinstance(self._given, np.ndarray) and df_model:
             ratio = wald_statistic(fit, self._given, np.flatnonzero(fit.design.assign))[0] / df_model
         elif self._given is not None:  # the test would need the whole of a large sandwich
-            ratio = math.nan
-        adjusted = 1 - (1 - share) * fit.df_null / df_residual if df_residual else math.nan
+            ratio = nan
+        adjusted = 1 - (1 - share) * fit.df_null / df_residual if df_residual else nan
         self.r_squared, self.adj_r_squared = (share, adjusted) if df_model else (0.0, 0.0)
         self.sigma, self._fstatistic = fit.sigma(), (ratio, df_model, df_residual) if df_model else None
         self._residuals_title = "Weighted Residuals:" if fit.totals.weights_vary else "Residuals:"
@@ -274,21 +276,18 @@ class LMSummary(RegressionSummary):
             return None
         return NamedVector(np.array(self._fstatistic, dtype=float), index=["value", "numdf", "dendf"])
 
-    def _residual_cells(self) -> list[str]:
-        assert self._residuals is not None
-        shown = zapsmall(self._residuals, self._digits + 1) if self.df_residual > 5 else self._residuals
+    def _residual_cells(self, residuals: Floats | NamedVector) -> list[str]:
+        shown = zapsmall(residuals, self._digits + 1) if self.df_residual > 5 else residuals
         return format_numbers(shown, self._digits)
 
     def _residual_lines(self) -> list[str]:
-        if self.df_residual == 0:
-            remark = f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"
-            return [self._residuals_title, remark, ""]
-        return [] if self._residuals is None else [self._residuals_title, self._residuals_text(gap=1), ""]
+        remark = f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"
+        return super()._residual_lines() if self.df_residual else [self._residuals_title, remark, ""]
 
     def _figure(self, value: float) -> str:
         """R's `formatC` with `digits` alone: C's %g, one wider than the digits."""
         digits = self._digits
-        text = f"{value:.{digits}g}" if math.isfinite(value) else format_number(value, na="NaN")
+        text = f"{value:.{digits}g}" if isfinite(value) else format_number(value, na="NaN")
         return text.rjust(digits + 1)
 
     def _fit_lines(self) -> list[str]:
@@ -305,11 +304,3 @@ class LMSummary(RegressionSummary):
                 f"  p-value: {p_value}",
             ]
         return lines
-
-    def text(self) -> str:
-        lines = ["", "Call:", self.call.text(), "", *self._residual_lines(), self._coefficients_text(), ""]
-        return with_notes("\n".join([*lines, *self._fit_lines(), *self._correlation_lines(), ""]), self.notes)
-
-    def blocks(self) -> list[Element]:
-        shown = self._residuals is not None and self.df_residual > 0
-        return self._document(self._residuals_title if shown else None, self._fit_lines())
