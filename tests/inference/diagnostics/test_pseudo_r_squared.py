@@ -1,7 +1,9 @@
 import pickle
+from math import log
 
 import pytest
 
+import rglm
 from rglm import RglmError, RglmWarning, data, glm, inverse_gaussian, lm, logLik, nagelkerke, pR2
 
 AIR = data("airquality")
@@ -37,3 +39,10 @@ def test_restricting_the_rows_refits_a_given_null_model():
     found = nagelkerke(fit, null, restrictNobs=True).Pseudo_R_squared_for_model_vs_null
     explained = cars.mpg.iloc[4:].corr(cars.wt.iloc[4:]) ** 2
     assert found.loc["Cox and Snell (ML)"].item() == pytest.approx(explained, abs=1e-6)
+
+
+def test_a_multinomial_model_has_pseudo_r_squared():
+    """Three equal classes have a null deviance of 2 n log 3."""
+    fit = rglm.multinom("Species ~ Sepal.Width", data("iris"))
+    expected = [1 - fit.deviance / (300 * log(3)), fit.deviance + 2 * 4, fit.deviance + log(150) * 4]
+    assert list(rglm.PseudoR2(fit, ["McFadden", "AIC", "BIC"])) == pytest.approx(expected)
