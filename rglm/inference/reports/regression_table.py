@@ -216,6 +216,8 @@ def shown_terms(
     intercept: bool = False,
 ) -> list[list[TermRows]]:
     """Of each model. A name must be in one of them. Without predictors, the intercept is all there is."""
+    if not any(model.parameters.names for model in models):
+        raise RglmError("The model has no coefficients to show. Give it a term.")
     known = known_names(models)
     check_labels(label or {}, known)
     every = [term_rows(m, labels_for(m, label), ratios) for m, ratios in zip(models, as_ratios, strict=True)]

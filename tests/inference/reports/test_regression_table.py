@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import docx
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import rglm
@@ -210,3 +211,13 @@ def test_the_last_level_of_sum_contrasts_has_satterthwaites_test_too():
         tables.append(as_data_frame(tbl_regression(fit)).set_index("label"))
     last, first = (table.loc["H", ["conf.low", "conf.high", "p.value"]].astype(float) for table in tables)
     assert_allclose(last, first, rtol=1e-4)
+
+
+@pytest.mark.parametrize("verb", [tbl_regression, rglm.plot_forest])
+def test_a_model_without_coefficients_is_refused(verb):
+    with pytest.raises(RglmError, match="no coefficients"):
+        verb(glm("low ~ 0", BIRTHS))
+
+
+def test_a_forest_leaves_out_a_model_without_coefficients():
+    assert rglm.plot_forest([glm("low ~ 0", BIRTHS), FIT], ax=Figure().subplots()).get_yticklabels()
