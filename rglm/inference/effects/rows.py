@@ -164,8 +164,8 @@ class EffectRows:
         return not has_slope or self._is_binary(name)
 
     def _is_binary(self, name: str) -> bool:
-        values = as_floats(self.known[name], name)
-        return bool(values.min() == 0 and values.max() == 1 and (values % 1 == 0).all())
+        values = as_floats(self.known[name].dropna(), name)
+        return bool(values.min(initial=1) == 0 and values.max(initial=0) == 1 and (values % 1 == 0).all())
 
     def levels(self, name: str) -> list[Setting]:
         """The values of a discrete column. The others are compared with the first."""

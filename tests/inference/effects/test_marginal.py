@@ -183,3 +183,10 @@ def test_a_formula_may_fill_in_missing_values():
     assert means.estimate.tolist() == pytest.approx(expected)
     # Ozone is known, and so can move, in 116 of the 153 rows.
     assert avg_slopes(fit, variables="Ozone").estimate[0] == pytest.approx(fit.coef().iloc[1] * 116 / 153)
+
+
+def test_a_column_of_0_and_1_is_compared_though_some_are_missing():
+    births = BIRTHS.assign(smoke=BIRTHS.smoke.where(BIRTHS.age < 30))
+    fit = lm("bwt ~ ifelse(is.na(smoke), 0, smoke)", births)
+    found = avg_slopes(fit)
+    assert (found.contrast[0], found.estimate[0]) == ("1 - 0", pytest.approx(fit.coef().iloc[1]))
