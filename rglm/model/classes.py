@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,15 @@ from rglm.base.factors.levels import as_factor, encode
 from rglm.base.random.stream import stream
 from rglm.base.vectors import labels_of
 from rglm.classify.labels import MAX_CLASSES
+from rglm.model.arguments import CallArguments
+from rglm.model.maximum_likelihood import MaximumLikelihood
+from rglm.model.model import Settings
 from rglm.model.observations import AnyObservations
+from rglm.model.prediction import without_rows
 from rglm.printing.row_matrix import RowVector
 from rglm.solver.rows.block import Block
 from rglm.storage.design import require
+from rglm.storage.schema import picked
 from rglm.support.arguments import listed
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -35,6 +40,10 @@ class Classes(NamedTuple):
 
     def codes(self, y: Floats) -> Ints:
         return np.searchsorted(self.values, y)
+
+    def shares(self, y: Floats) -> Floats:
+        """Each class's share of each row, with a row for each class."""
+        return y.T if y.ndim == 2 else (y == self.values[:, None]).astype(float)
 
     def predicted(self, probabilities: Any, choose: Callable[[Floats], Ints] | None = None) -> pd.Series[Any]:
         """The likeliest class of each row. Dask's partitions draw no lots: a tie goes to the first."""
@@ -100,6 +109,41 @@ def classes_of(observations: AnyObservations, function: str) -> Classes:
     own = getattr(column, "dtype", None)
     is_own = isinstance(own, pd.CategoricalDtype) and {*levels} <= {*labels_of(own.categories)}
     return Classes(levels, values, own if is_own else classes.dtype)  # type: ignore[arg-type]
+
+
+class ClassModel(MaximumLikelihood[Settings]):
+    """Its `response` is the probability of each class. The last of its settings is `classes`."""
+
+    writes_summary = True
+
+    @classmethod
+    def from_rows(
+        cls, observations: AnyObservations, arguments: CallArguments, settings: Settings, start: Floats | None
+    ) -> Self:
+        settings = picked(type(settings), settings, classes=classes_of(observations, cls.function))
+        return super().from_rows(observations, arguments, settings, start)
+
+    @property
+    def lev(self) -> list[str]:
+        return list(self.settings[-1].levels)
+
+    outcomes = lev
+
+    @property
+    def edf(self) -> int:
+        return self.estimate.rank
+
+    def resid(self, type: Literal["response"] | None = None) -> pd.DataFrame:
+        """Each class's observed share of a row, less its probability."""
+        classes, response = self.settings[-1], without_rows(self).response
+        recipe = self._of_predictors(partial(response, values=self.estimate.parameters))
+        chances = recipe(self.observations.rows.layout)
+
+        def of_block(block: Block) -> Floats:
+            observed = classes.shares(block.outcome.y)
+            return np.asarray((observed / observed.sum(axis=0)).T - chances(block))
+
+        return self.observations.frame(of_block, self.lev)
 
 
 def softmax(scores: Floats) -> Floats:

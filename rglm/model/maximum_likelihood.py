@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import compress
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -20,11 +20,11 @@ from rglm.contract.capabilities import (
     Restricted,
 )
 from rglm.contract.log_likelihood import LogLik
-from rglm.model.arguments import CallArguments, as_start
+from rglm.model.arguments import as_start
 from rglm.model.model import Model, Settings
 from rglm.model.observations import AnyObservations
 from rglm.model.parts import part_columns
-from rglm.model.prediction import BlockFunction, Estimability, Predictor, column_facts, without_rows
+from rglm.model.prediction import BlockFunction, Estimability, Predictor, Recipe, column_facts, without_rows
 from rglm.model.text import infinite_labels, with_notes
 from rglm.printing.frame_text import series_text
 from rglm.printing.numbers import format_number
@@ -97,23 +97,19 @@ class MaximumLikelihood(Model[Settings], HasLikelihood, HasScores, HasPredictors
     def checked_start(cls, start: Any, observations: AnyObservations) -> Any:
         return start  # it is checked when the parameters have names
 
-    @classmethod
-    def from_rows(
-        cls, observations: AnyObservations, arguments: CallArguments, settings: Settings, start: Floats | None
-    ) -> Self:
-        model, rows = cls(observations.design, arguments, settings, observations), observations.rows
-        if (size := model.likelihood.size) > MAX_PARAMETERS:
+    def _solve(self, start: Floats | None) -> None:
+        observations, rows = self.observations, self.observations.rows
+        if (size := self.likelihood.size) > MAX_PARAMETERS:
             raise RglmError(
                 f"The model has {size:,} coefficients, past the limit of {MAX_PARAMETERS:,}. "
                 "Use fewer classes, levels or predictors."
             )
         with observations.showing_progress():
-            model.estimate = model.maximum(as_start(start, tuple(model._unestimated.names)))
+            self.estimate = self.maximum(as_start(start, tuple(self._unestimated.names)))
             null_space = np.zeros((rows.layout.n_columns, 0))
-            if model.estimate.rank < size:
+            if self.estimate.rank < size:
                 null_space = column_facts(rows, True).null_space
-        model.facts = RowFacts(observations.n_rows, observations.n_missing, null_space)
-        return model
+        self.facts = RowFacts(observations.n_rows, observations.n_missing, null_space)
 
     @cached_property
     def likelihood(self) -> RowLikelihood:
@@ -250,13 +246,23 @@ class MaximumLikelihood(Model[Settings], HasLikelihood, HasScores, HasPredictors
 
     # Prediction
 
+    def _of_predictors(self, function: Callable[[Floats], Floats]) -> Recipe:
+        # The response is not needed, so neither are the thresholds beside it.
+        likelihood, values = self.likelihood._replace(n_thresholds=0), self.estimate.parameters
+        on_columns = [equation.part is not None for equation in self.structure.equations]
+
+        def recipe(layout: Layout) -> BlockFunction:
+            predictors = likelihood.predictors_at(layout, values)
+            return lambda block: function(predictors(block)[on_columns].T)
+
+        return recipe
+
     def on_rows(self, newdata: Any, function: Callable[[Floats], Floats], columns: Sequence[str] = ()) -> Any:
         """A function of the linear predictors, a column each, on new or fitted rows; lazily, on Dask."""
-        recipe = partial(_of_predictors, self.likelihood, self.structure, self.estimate.parameters, function)
         on = Predictor(self, newdata)
         if columns:
-            return on.frame(recipe, list(columns))
-        return on.series(lambda layout: partial(_flat, recipe(layout)))
+            return on.frame(self._of_predictors(function), list(columns))
+        return on.series(self._of_predictors(lambda eta: function(eta).ravel()))
 
     def predict(self, newdata: Any = None, type: Literal["response", "link"] = "response") -> Any:
         """The mean, or each outcome's probability; with `type="link"`, the linear predictors."""
@@ -275,20 +281,3 @@ class MaximumLikelihood(Model[Settings], HasLikelihood, HasScores, HasPredictors
             f"Log-likelihood: {format_number(float(self.logLik()))} on {self.estimate.rank} Df"
         )
         return with_notes(text, self.notes())
-
-
-def _of_predictors(
-    likelihood: RowLikelihood,
-    structure: Structure,
-    values: Floats,
-    function: Callable[[Floats], Floats],
-    layout: Layout,
-) -> BlockFunction:
-    # The response is not needed, so neither are the thresholds beside it.
-    predictors = likelihood._replace(n_thresholds=0).predictors_at(layout, values)
-    on_columns = [equation.part is not None for equation in structure.equations]
-    return lambda block: function(predictors(block)[on_columns].T)
-
-
-def _flat(function: BlockFunction, block: Any) -> Floats:
-    return function(block).ravel()

@@ -20,8 +20,10 @@ from rglm.model.methods import Methods
 from rglm.model.observations import AnyObservations, LocalObservations, observe
 from rglm.model.parts import width_of
 from rglm.model.prediction import Estimability, PredictionList
+from rglm.model.response import AS_GIVEN, ResponseCoding
 from rglm.model.shared_arguments import add_shared_arguments
 from rglm.printing.labelled import NamedMatrix
+from rglm.printing.markup import Element
 from rglm.printing.report import Report
 from rglm.printing.row_matrix import RowMatrix
 from rglm.storage import version1
@@ -39,7 +41,7 @@ SAVED_KINDS: dict[str, type[Model[Any]]] = {}
 class Model(Methods, Fitted, Generic[Settings]):
     """A fitted model. It is immutable: every table or series that it hands out is the caller's own copy.
 
-    A kind writes `from_rows`, `predict` and `text`. Its `settings` are a named tuple of its own arguments.
+    A kind writes `_solve`, `predict` and `text`. Its `settings` are a named tuple of its own arguments.
     One that is declared with `saved_as="name"` writes `state` and `from_state` too. That name is not
     inherited, since a subclass may hold more than its parent's state does.
     """
@@ -52,6 +54,9 @@ class Model(Methods, Fitted, Generic[Settings]):
     """Whether it eliminates its largest factor, whose columns then do not count towards the limit."""
     claim: ClassVar[Any] = None
     """A `Claim`, as a static method: it takes the kind's own pieces, such as `| z`, out of the formula."""
+    response_coding: ClassVar[ResponseCoding] = AS_GIVEN
+    writes_summary: ClassVar[bool] = False
+    """Whether a document gets the tables of its summary, in place of its text."""
     _saved_as: ClassVar[str | None] = None
 
     def __init_subclass__(cls, saved_as: str | None = None, **options: Any) -> None:
@@ -82,14 +87,20 @@ class Model(Methods, Fitted, Generic[Settings]):
     @classmethod
     def observe(cls, specification: Specification, settings: Settings) -> AnyObservations:
         """The rows, with the response checked and coded as this kind needs it."""
-        return observe(specification)
+        return observe(specification, cls.response_coding)
 
     @classmethod
-    @abstractmethod
     def from_rows(
         cls, observations: AnyObservations, arguments: CallArguments, settings: Settings, start: Floats | None
     ) -> Self:
         """Fit, without a warning: `faults` says what went wrong."""
+        model = cls(observations.design, arguments, settings, observations)
+        model._solve(start)
+        return model
+
+    def _solve(self, start: Floats | None) -> None:
+        """Set the estimates from the rows. A kind that is built from its estimates writes `from_rows`."""
+        raise NotImplementedError
 
     @classmethod
     def from_call(cls, settings: Settings, **given: Any) -> Self:
@@ -174,6 +185,9 @@ class Model(Methods, Fitted, Generic[Settings]):
         if arguments or options:
             raise RglmError(f"The summary of a model from {self.function}() takes no arguments.")
         return self
+
+    def blocks(self) -> list[Element]:
+        return self.summary().blocks() if self.writes_summary else super().blocks()
 
     def model_matrix(self, data: Any = None) -> pd.DataFrame:
         """The model's columns on the fitted rows, or on the complete rows of other data."""

@@ -12,9 +12,8 @@ from rglm.contract.capabilities import HasParameters
 from rglm.contract.fitted import require
 from rglm.inference.coefficients.covariance import ChosenCovariance, Vcov
 from rglm.inference.coefficients.wald import tests_of
-from rglm.model.summary import ModelSummary
+from rglm.model.summary import OneTableSummary
 from rglm.model.text import with_notes
-from rglm.printing.coefmat import Coefmat, frame_coefmat
 from rglm.printing.labelled import NamedMatrix
 from rglm.printing.markup import Element, Verbatim
 from rglm.support.arguments import match_arg
@@ -23,20 +22,12 @@ from rglm.support.boundary import checked
 Method = Callable[..., Any]
 
 
-class WaldSummary(ModelSummary):
+class WaldSummary(OneTableSummary):
     """The summary of any model with another covariance than its own."""
 
     def __init__(self, call: str, covariance: ChosenCovariance, digits: int | None, stars: bool) -> None:
-        self._call, self._digits, self._stars = call, digits, stars
-        self._table = NamedMatrix(tests_of(covariance, covariance.model.parameters.df))
-        self.notes = (covariance.note, *covariance.model.notes())
-
-    @property
-    def coefficients(self) -> NamedMatrix:
-        return self._table.dropna(subset="Estimate")
-
-    def _coefmat(self) -> Coefmat:
-        return frame_coefmat(self._table, self._digits, self._stars)
+        super().__init__(NamedMatrix(tests_of(covariance, covariance.model.parameters.df)), digits, stars)
+        self._call, self.notes = call, (covariance.note, *covariance.model.notes())
 
     def text(self) -> str:
         return with_notes(f"Call:\n{self._call}\n\nCoefficients:\n{self._coefmat().text()}", self.notes)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from rglm.contract.log_likelihood import LogLik
 from rglm.printing.layout import matrix_text, wrap
+from rglm.printing.numbers import format_number
 from rglm.printing.options import settings
 from rglm.support.arrays import Floats
 
@@ -13,6 +15,12 @@ def missing_lines(n_missing: int) -> list[str]:
     """R's remark on the rows that were dropped, if any were."""
     noun = "observation" if n_missing == 1 else "observations"
     return [f"  ({n_missing} {noun} deleted due to missingness)"] if n_missing else []
+
+
+def deviance_lines(likelihood: LogLik, nsmall: int = 0) -> str:
+    """The end of what nnet and MASS print."""
+    figures = {"Residual Deviance": -2 * likelihood, "AIC": likelihood.criterion(2)}
+    return "\n".join(f"{name}: {format_number(value, nsmall=nsmall)} " for name, value in figures.items())
 
 
 def infinite_labels(names: Iterable[str], limits: Iterable[float]) -> list[str]:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from itertools import count
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 
 from rglm.base.vectors import as_series
 from rglm.contract.capabilities import HasLikelihood
 from rglm.contract.fitted import Fitted
-from rglm.model.arguments import CallArguments
 from rglm.model.classes import classes_of
 from rglm.model.model import Model, Settings
-from rglm.model.observations import AnyObservations, LocalObservations
+from rglm.model.observations import LocalObservations
 from rglm.rlang.table import on_index
 from rglm.solver.rows.reduce import steady_blas
 from rglm.support.arrays import Floats, Ints, shape_of
@@ -24,8 +23,8 @@ from rglm.support.conditions import RglmError
 class Classifier(Model[Settings]):
     """A model that gives each row a probability of each class in `lev`. A kind writes `learn`."""
 
-    def __init__(self, observations: AnyObservations, arguments: CallArguments, settings: Settings) -> None:
-        super().__init__(observations.design, arguments, settings, observations)
+    def _solve(self, start: Floats | None) -> None:
+        observations = self.observations
         if not isinstance(observations, LocalObservations):
             raise RglmError(f"{self.function}() learns from rows in memory. Give a sample of the Dask frame.")
         if observations.response.kind == "matrix":
@@ -40,12 +39,6 @@ class Classifier(Model[Settings]):
         self._first_predictor = int(self.design.terms.intercept)
         with steady_blas(observations.rows):
             self.learn(self._classes.codes(observations.rows.collect(lambda block: block.outcome.y)))
-
-    @classmethod
-    def from_rows(
-        cls, observations: AnyObservations, arguments: CallArguments, settings: Settings, start: Floats | None
-    ) -> Self:
-        return cls(observations, arguments, settings)
 
     @abstractmethod
     def learn(self, codes: Ints) -> None:

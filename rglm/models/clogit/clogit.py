@@ -14,9 +14,8 @@ from rglm.contract.fitted import Fitted
 from rglm.contract.log_likelihood import LogLik
 from rglm.design.formula import Formula, as_formula
 from rglm.design.specification import Specification
-from rglm.model.arguments import CallArguments
 from rglm.model.model import Model, local_observations
-from rglm.model.observations import AnyObservations, LocalObservations, refuse_partitions
+from rglm.model.observations import LocalObservations, refuse_partitions
 from rglm.model.prediction import BlockFunction, Predictor
 from rglm.models.clogit.faults import checked_sets, faults_of, left_out
 from rglm.models.clogit.fitting import ConditionalEstimate, ConditionalProblem, concordance
@@ -25,7 +24,6 @@ from rglm.models.clogit.saved import ClogitState, SetFigures
 from rglm.models.clogit.strata import claim_strata, set_codes, sets_of_new_rows
 from rglm.models.clogit.summary import ClogitSummary
 from rglm.models.glm.response import family_coding
-from rglm.printing.markup import Element
 from rglm.printing.row_matrix import RowVector
 from rglm.solver.families.builtin import binomial
 from rglm.solver.rows.block import Block
@@ -51,7 +49,7 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
     """A conditional logit, with survival's components. `infinite` names coefficients with no estimate."""
 
     function, has_profile_intervals = "clogit", False
-    own_arguments = ("method",)
+    own_arguments, writes_summary = ("method",), True
     predictor_remarks = (
         "Odds against a subject of the same set whose predictors are 0: only ratios have a meaning.",
     )
@@ -67,19 +65,14 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
             raise RglmError("The exact conditional likelihood has no weights. Give each subject a row.")
         return LocalObservations(specification, family_coding(binomial()))
 
-    @classmethod
-    def from_rows(
-        cls, observations: AnyObservations, arguments: CallArguments, settings: ClogitSettings, start: Any
-    ) -> Self:
-        model = cls(observations.design, arguments, settings, observations)
-        seen = model._seen
+    def _solve(self, start: Floats | None) -> None:
+        seen = self._seen
         y = whole_outcome(seen.rows).y
-        sets = checked_sets(seen, model.sets, y, settings.method)
-        model.estimate = ConditionalProblem(seen.rows, sets).maximise()
-        ranking = concordance(model.sets, y, model._eta())
+        sets = checked_sets(seen, self.sets, y, self.settings.method)
+        self.estimate = ConditionalProblem(seen.rows, sets).maximise()
+        ranking = concordance(self.sets, y, self._eta())
         counts = seen.n_rows, seen.n_missing, int(y.sum()), sets.n_sets, sets.n_informative, len(sets.rows)
-        model.figures = SetFigures(*counts, *ranking, float(np.mean(model._offset)))
-        return model
+        self.figures = SetFigures(*counts, *ranking, float(np.mean(self._offset)))
 
     def changed_settings(self, changes: dict[str, Any]) -> ClogitSettings:
         if "method" in changes:
@@ -284,9 +277,6 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
 
     def text(self) -> str:
         return self.summary().brief_text(self.faults())
-
-    def blocks(self) -> list[Element]:
-        return self.summary().blocks()
 
 
 def clogit(

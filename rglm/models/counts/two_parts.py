@@ -13,10 +13,9 @@ import pandas as pd
 from msgspec import Meta
 
 from rglm.contract.capabilities import NO_TERM
-from rglm.design.specification import Specification
 from rglm.model.likelihood_state import LikelihoodState
 from rglm.model.maximum_likelihood import Equation, MaximumLikelihood, Structure
-from rglm.model.observations import AnyObservations, observe
+from rglm.model.observations import AnyObservations
 from rglm.model.prediction import BlockFunction, without_rows
 from rglm.models.counts.densities import Dist, bounded_exp
 from rglm.models.counts.faults import COUNTS, Tally, limits_reached
@@ -24,7 +23,6 @@ from rglm.models.counts.likelihoods import CountSettings, ZeroDist, ZeroLink
 from rglm.models.counts.settings import changed, count_and_zero, counts_at, flat_start
 from rglm.models.counts.summary import TwoPartSummary, two_part_text
 from rglm.printing.labelled import NamedMatrix, NamedVector
-from rglm.printing.markup import Element
 from rglm.solver.newton.maximise import Estimate, highest, maximise
 from rglm.solver.newton.sample import sample_of
 from rglm.solver.rows.block import Block, Outcome
@@ -52,8 +50,8 @@ class TwoPartState(LikelihoodState):
 class TwoParts(MaximumLikelihood[CountSettings]):
     """The mean is the count part's mean times a `share`, which each kind defines."""
 
-    claim = staticmethod(count_and_zero)
-    has_profile_intervals = False
+    claim, response_coding = staticmethod(count_and_zero), COUNTS
+    has_profile_intervals, writes_summary = False, True
     titles: ClassVar[tuple[str, str]]
     """Of the two parts' tables, with a place for the distribution and the link."""
 
@@ -75,10 +73,6 @@ class TwoParts(MaximumLikelihood[CountSettings]):
         """Where to climb from, the most promising first."""
 
     # Fitting
-
-    @classmethod
-    def observe(cls, specification: Specification, settings: CountSettings) -> AnyObservations:
-        return observe(specification, COUNTS)
 
     @classmethod
     def checked_start(cls, start: Any, observations: AnyObservations) -> Any:
@@ -304,6 +298,3 @@ class TwoParts(MaximumLikelihood[CountSettings]):
 
     def text(self) -> str:
         return two_part_text(self, self.headings())
-
-    def blocks(self) -> list[Element]:
-        return self.summary().blocks()

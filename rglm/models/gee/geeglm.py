@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
 from rglm.design.formula import Formula, as_formula
-from rglm.design.specification import Specification
-from rglm.model.arguments import CallArguments, data_and_family_of
-from rglm.model.observations import AnyObservations, LocalObservations
+from rglm.model.arguments import data_and_family_of
+from rglm.model.model import local_observations
+from rglm.model.observations import LocalObservations
 from rglm.models.gee.correlation import Autoregressive, Exchangeable, Unsolved, Unstructured
 from rglm.models.gee.equations import Correlation, EstimatingEquations
 from rglm.models.gee.summary import ClusterFigures, Corstr, GeeglmSummary, geeglm_text
-from rglm.models.glm.saved_family import SavedFamily
-from rglm.models.marginal.estimate import IndependenceFit, MarginalEstimate
-from rglm.models.marginal.model import MarginalModel
+from rglm.models.marginal.estimate import IndependenceFit
+from rglm.models.marginal.model import MarginalModel, MarginalState
 from rglm.printing.labelled import NamedVector
 from rglm.solver.families.builtin import FamilyLike, as_family, gaussian
 from rglm.solver.families.family import Family
-from rglm.storage.schema import State
 from rglm.support.arguments import Positive, match_arg
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -36,9 +34,7 @@ class GeeSettings(NamedTuple):
     scale_value: float = 1
 
 
-class GeeglmState(State):
-    family: SavedFamily
-    estimate: MarginalEstimate
+class GeeglmState(MarginalState):
     figures: ClusterFigures
 
 
@@ -82,24 +78,14 @@ class Geeglm(MarginalModel[GeeSettings], saved_as="geeglm"):
 
     figures: ClusterFigures
 
-    @classmethod
-    def observe(cls, specification: Specification, settings: GeeSettings) -> LocalObservations:
-        if settings.scale_value != 1 and not settings.scale_fix:
+    def _solve(self, start: Floats | None) -> None:
+        seen = local_observations(self, self.function)
+        family, corstr, scale_fix, scale_value = self.settings
+        if scale_value != 1 and not scale_fix:
             raise RglmError("scale_value is the scale under scale_fix=True. Give both, or neither.")
-        return super().observe(specification, settings)
-
-    @classmethod
-    def from_rows(
-        cls,
-        observations: AnyObservations,
-        arguments: CallArguments,
-        settings: GeeSettings,
-        start: Floats | None,
-    ) -> Self:
-        assert isinstance(observations, LocalObservations)
-        (family, corstr, scale_fix, scale_value), clusters = settings, _clusters(observations)
-        times, remarks = _times(observations, clusters, corstr)
-        fit, weights = IndependenceFit.of(observations, family, start), observations.prior_weights()
+        clusters = _clusters(seen)
+        times, remarks = _times(seen, clusters, corstr)
+        fit, weights = IndependenceFit.of(seen, family, start), seen.prior_weights()
         glm, faults, sizes = fit.glm, fit.faults(), np.bincount(clusters)
         equations = EstimatingEquations.around(fit, clusters, scale_value if scale_fix else None)
         correlation: Correlation | None = None
@@ -131,13 +117,11 @@ class Geeglm(MarginalModel[GeeSettings], saved_as="geeglm"):
                 f"There are {len(sizes)} clusters for {glm.rank} coefficients, so the robust standard errors "
                 "are far too small, or zero. Use fewer terms, or a mixed model."
             )
-        model = cls(observations.design, arguments, settings, observations)
-        model.estimate = fit.estimate(found.variance, faults, shift)
+        self.estimate = fit.estimate(found.variance, faults, shift)
         counts, alphas = (len(sizes), int(sizes.max())), (tuple(alpha.tolist()), found.alpha_errors)
-        model.figures = ClusterFigures(
+        self.figures = ClusterFigures(
             corstr, *counts, scale_fix, found.scale, found.scale_error, *alphas, remarks
         )
-        return model
 
     def changed_settings(self, changes: dict[str, Any]) -> GeeSettings:
         family, corstr, scale_fix, scale_value = super().changed_settings(changes)

@@ -9,10 +9,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from msgspec import Struct
 
-from rglm.model.summary import ModelSummary
+from rglm.model.summary import OneTableSummary
 from rglm.model.text import with_notes
 from rglm.models.marginal.model import MarginalModel
-from rglm.printing.coefmat import Coefmat, frame_coefmat
 from rglm.printing.frame_text import data_frame_text, frame_grid, series_text
 from rglm.printing.labelled import NamedMatrix, NamedVector, RFrame
 from rglm.printing.markup import Element, Verbatim
@@ -63,28 +62,21 @@ def geeglm_text(fit: MarginalModel[Any], figures: ClusterFigures) -> str:
     return with_notes("\n\n".join(sections), fit.faults())
 
 
-class GeeglmSummary(ModelSummary):
+class GeeglmSummary(OneTableSummary):
     """geepack's `summary.geeglm`. The scale is in `dispersion`, and alpha in `corr`."""
 
     def __init__(
         self, fit: MarginalModel[Any], figures: ClusterFigures, digits: int | None, stars: bool
     ) -> None:
         self.call, self.family, self.notes, self.corstr = fit.call, fit.family, fit.notes(), figures.corstr
-        self._figures, self._digits, self._stars = figures, digits_or(digits, fewer=3), stars
+        self._figures, self.cov_scaled = figures, fit.vcov(False)
         parameters, columns = fit.parameters, ["Estimate", "Std.err", "Wald", "Pr(>|W|)"]
-        table = np.full((len(parameters.names), 4), np.nan)
+        names, table = list(parameters.names), np.full((len(parameters.names), 4), np.nan)
         table[parameters.is_estimated, 1:] = np.column_stack([fit.standard_errors(), *fit.parameter_tests()])
         table[:, 0] = parameters.values
-        self._table, self.cov_scaled = NamedMatrix(table, list(parameters.names), columns), fit.vcov(False)
+        super().__init__(NamedMatrix(table, names, columns), digits_or(digits, fewer=3), stars)
         self.dispersion = RFrame([[figures.scale, figures.scale_error]], ["(Intercept)"], columns[:2])
         self.corr = figures.correlations()
-
-    @property
-    def coefficients(self) -> NamedMatrix:
-        return self._table.dropna(subset="Estimate")
-
-    def _coefmat(self) -> Coefmat:
-        return frame_coefmat(self._table, self._digits, self._stars)
 
     def _clusters(self) -> str:
         figures = self._figures

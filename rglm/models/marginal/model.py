@@ -24,16 +24,22 @@ from rglm.models.glm.response import family_coding
 from rglm.models.glm.saved_family import SavedFamily
 from rglm.models.glm.wording import family_words
 from rglm.models.marginal.estimate import MarginalEstimate
-from rglm.printing.markup import Element
 from rglm.printing.row_matrix import RowVector
 from rglm.solver.families.family import Family
 from rglm.solver.families.likelihood import mean_and_slope
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.layout import Layout
-from rglm.storage.schema import picked
+from rglm.storage.schema import State, picked
 from rglm.support.arrays import Floats
 
 Saved = TypeVar("Saved")
+
+
+class MarginalState(State):
+    """A kind adds its own `figures`."""
+
+    family: SavedFamily
+    estimate: MarginalEstimate
 
 
 def _errors(family: Family, estimate: MarginalEstimate, is_response: bool, layout: Layout) -> BlockFunction:
@@ -50,6 +56,7 @@ def _errors(family: Family, estimate: MarginalEstimate, is_response: bool, layou
 class MarginalModel(Model[Settings], LinkedMean):
     """A family's mean and link, with standard errors that come from the spread between clusters."""
 
+    writes_summary = True
     wald_verbs: ClassVar[str]
     settings_of: ClassVar[Any]
     """The class of its settings, of which the family is the first."""
@@ -127,9 +134,6 @@ class MarginalModel(Model[Settings], LinkedMean):
         if issubclass(capability, HasScores):
             return "Its own covariance, vcov(fit), is already a sandwich."
         return f"Use the Wald tests of {self.wald_verbs}." * issubclass(capability, HasLikelihood)
-
-    def blocks(self) -> list[Element]:
-        return list(self.summary().blocks())
 
     # Values for each row
 

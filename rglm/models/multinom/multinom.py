@@ -10,22 +10,16 @@ import pandas as pd
 
 from rglm.design.design import Response
 from rglm.design.formula import Formula
-from rglm.design.specification import Specification
-from rglm.inference.coefficients.covariance import errors_of
-from rglm.model.arguments import CallArguments
-from rglm.model.classes import Classes, SavedClasses, classes_of, softmax
+from rglm.model.classes import ClassModel, SavedClasses, softmax
 from rglm.model.likelihood_state import LikelihoodState
-from rglm.model.maximum_likelihood import Equation, MaximumLikelihood, Structure
-from rglm.model.observations import AnyObservations, observe
+from rglm.model.maximum_likelihood import Equation, Structure
 from rglm.model.response import ResponseCoding
 from rglm.model.text import with_notes
-from rglm.models.multinom.summary import ByClass, MultinomSummary, multinom_text
+from rglm.models.multinom.summary import ByClass, MultinomSummary, by_class, multinom_text
 from rglm.models.multinom.variable_metric import stopped_early
-from rglm.printing.labelled import NamedMatrix, NamedVector
-from rglm.printing.markup import Element
 from rglm.solver.newton.likelihood import Derivatives
 from rglm.solver.newton.maximise import Estimate, maximise
-from rglm.solver.rows.block import Block, Outcome
+from rglm.solver.rows.block import Outcome
 from rglm.storage.schema import Count
 from rglm.support.arguments import whole_number
 from rglm.support.arrays import Floats
@@ -60,41 +54,20 @@ def _outcome(response: Response, weights: Floats | None, offset: Floats | None) 
     return Outcome(shares, totals if weights is None else totals * weights, offset)
 
 
-def _observed(classes: Classes, y: Floats) -> Floats:
-    """Each class's share of each row, with a row for each class."""
-    return y.T if y.ndim == 2 else (y == classes.values[:, None]).astype(float)
-
-
 def _probabilities(eta: Floats) -> Floats:
     return softmax(np.column_stack([np.zeros(len(eta)), eta]))
 
 
-class Multinom(MaximumLikelihood[MultinomSettings], saved_as="multinom"):
+class Multinom(ClassModel[MultinomSettings], saved_as="multinom"):
     """A multinomial logit, with nnet's components. `infinite` names coefficients with no finite estimate."""
 
     function, has_profile_intervals = "multinom", False
     own_arguments = ("maxit", "reltol", "MaxNWts", "trace", "Hess", "model")
-
-    @classmethod
-    def observe(cls, specification: Specification, settings: MultinomSettings) -> AnyObservations:
-        return observe(specification, ResponseCoding(outcome=_outcome))
-
-    @classmethod
-    def from_rows(
-        cls,
-        observations: AnyObservations,
-        arguments: CallArguments,
-        settings: MultinomSettings,
-        start: Floats | None,
-    ) -> Self:
-        classes = classes_of(observations, cls.function)
-        if observations.design.offsets and len(classes.levels) > 2:
-            raise RglmError("multinom() takes an offset only for two classes. Make it a predictor instead.")
-        return super().from_rows(observations, arguments, settings._replace(classes=classes), start)
+    response_coding = ResponseCoding(outcome=_outcome)
 
     @classmethod
     def derivatives(cls, settings: MultinomSettings, outcome: Outcome, eta: Floats) -> Derivatives:
-        observed = _observed(settings.classes, outcome.y)
+        observed = settings.classes.shares(outcome.y)
         logs = np.vstack([np.zeros(eta.shape[1]), eta])
         logs -= logs.max(axis=0)
         chances = np.exp(logs)
@@ -114,10 +87,6 @@ class Multinom(MaximumLikelihood[MultinomSettings], saved_as="multinom"):
     def label(self, equation: str, column: str) -> str:
         return column if len(self.lev) == 2 else f"{equation}:{column}"
 
-    @property
-    def outcomes(self) -> list[str]:
-        return self.lev
-
     def response(self, eta: Floats, values: Floats) -> Floats:
         return _probabilities(eta)
 
@@ -126,6 +95,8 @@ class Multinom(MaximumLikelihood[MultinomSettings], saved_as="multinom"):
         return np.asarray(chances * (np.eye(len(self.lev))[by + 1] - chances[:, [by + 1]]))
 
     def maximum(self, start: Floats | None) -> Estimate:
+        if self.design.offsets and len(self.lev) > 2:
+            raise RglmError("multinom() takes an offset only for two classes. Make it a predictor instead.")
         (maxit, reltol, most, _), rows = self.settings, self.observations.rows
         maxit = whole_number(maxit, "maxit", least=1)
         if most is not None and self.likelihood.size > whole_number(most, "MaxNWts"):
@@ -177,35 +148,20 @@ class Multinom(MaximumLikelihood[MultinomSettings], saved_as="multinom"):
             table, partial(np.argmax, axis=1) if len(self.lev) == 2 else None
         )
 
-    def _per_class(self, table: Any) -> Any:
+    def _per_class(self, table: pd.DataFrame) -> pd.Series | pd.DataFrame:
         return table[self.lev[1]].rename(None) if len(self.lev) == 2 else table
 
     def fitted(self) -> pd.Series | pd.DataFrame:
         """The fitted probabilities."""
         return self.predict(type="probs")
 
-    def resid(self, type: Literal["response"] | None = None) -> pd.Series | pd.DataFrame:
+    def resid(self, type: Literal["response"] | None = None) -> pd.Series | pd.DataFrame:  # type: ignore[override]
         """Each class's observed share less its probability, the only type of residual that nnet has."""
-        classes, seen = self.settings.classes, self.observations
-        predictors = self.likelihood.predictors_at(seen.rows.layout, self.estimate.parameters)
-
-        def of_block(block: Block) -> Floats:
-            observed = _observed(classes, block.outcome.y)
-            return np.asarray((observed / observed.sum(axis=0)).T - _probabilities(predictors(block).T))
-
-        return self._per_class(seen.frame(of_block, self.lev))  # type: ignore[no-any-return]
+        return self._per_class(super().resid())
 
     # nnet's components
 
     fitted_values, residuals = property(fitted), property(resid)
-
-    @property
-    def lev(self) -> list[str]:
-        return list(self.settings.classes.levels)
-
-    @property
-    def edf(self) -> int:
-        return self.estimate.rank
 
     @property
     def AIC(self) -> float:  # type: ignore[override]
@@ -215,30 +171,17 @@ class Multinom(MaximumLikelihood[MultinomSettings], saved_as="multinom"):
     @property
     def coefficients(self) -> ByClass:  # type: ignore[override]
         """A row for each class but the first; for two classes, a vector."""
-        return self._by_class(self.estimate.parameters)
-
-    def _by_class(self, values: Floats) -> ByClass:
-        """A value for each parameter, laid out as the coefficients are."""
-        columns = list(self.design.column_names)
-        if len(self.lev) == 2:
-            return NamedVector(values, index=columns, copy=True)
-        return NamedMatrix(values.reshape(-1, len(columns)), self.lev[1:], columns, copy=True)
+        return by_class(self, self.estimate.parameters)
 
     def summary(
         self, Wald_ratios: bool = False, *, digits: int | None = None, correlation: bool = False
     ) -> MultinomSummary:
         """The coefficients with their `standard_errors`, and if asked their ratios and correlations."""
-        errors = errors_of(self)
-        correlations = self.vcov().div(np.outer(errors, errors)) if correlation else None
-        return MultinomSummary(
-            self, self.coefficients, self._by_class(errors), self.notes(), Wald_ratios, correlations, digits
-        )
+        return MultinomSummary(self, Wald_ratios, correlation, digits)
 
     def text(self) -> str:
-        return with_notes(multinom_text(self, {"Coefficients:": self.coefficients}), self.notes())
-
-    def blocks(self) -> list[Element]:
-        return self.summary().blocks()
+        tables = {"Coefficients:": self.coefficients}
+        return with_notes(multinom_text(self.call, tables, self.logLik()), self.notes())
 
 
 def multinom(

@@ -11,18 +11,14 @@ import pandas as pd
 
 from rglm.design.design import Response
 from rglm.design.formula import Formula
-from rglm.design.specification import Specification
-from rglm.model.arguments import CallArguments
-from rglm.model.classes import Classes, SavedClasses, classes_of
+from rglm.model.classes import ClassModel, SavedClasses
 from rglm.model.likelihood_state import LikelihoodState
-from rglm.model.maximum_likelihood import MaximumLikelihood, Structure
-from rglm.model.observations import AnyObservations, observe
+from rglm.model.maximum_likelihood import Structure
 from rglm.model.response import ResponseCoding
 from rglm.models.polr.latent import Method, class_chances, class_derivatives, class_slopes, latent_of
 from rglm.models.polr.summary import PolrSummary, polr_text
 from rglm.printing.frame_text import series_text
 from rglm.printing.labelled import NamedVector
-from rglm.printing.markup import Element
 from rglm.solver.newton.likelihood import Derivatives
 from rglm.solver.newton.maximise import Estimate, highest, maximise, maximise_from_sample
 from rglm.solver.rows.block import Block, Outcome
@@ -73,25 +69,11 @@ def _class_weights(count: int, block: Block) -> Floats:
     return np.bincount(block.outcome.y.astype(np.intp), block.outcome.weights, count).astype(float)
 
 
-class Polr(MaximumLikelihood[PolrSettings], saved_as="polr"):
+class Polr(ClassModel[PolrSettings], saved_as="polr"):
     """A model of ordered classes, with MASS's components: P(y <= k) = F(zeta[k] - x @ coefficients)."""
 
     function, own_arguments = "polr", ("method", "start", "Hess", "model")
-
-    @classmethod
-    def observe(cls, specification: Specification, settings: PolrSettings) -> AnyObservations:
-        return observe(specification, ResponseCoding(_check_response))
-
-    @classmethod
-    def from_rows(
-        cls,
-        observations: AnyObservations,
-        arguments: CallArguments,
-        settings: PolrSettings,
-        start: Floats | None,
-    ) -> Self:
-        classes = classes_of(observations, cls.function)
-        return super().from_rows(observations, arguments, settings._replace(classes=classes), start)
+    response_coding = ResponseCoding(_check_response)
 
     @classmethod
     def derivatives(cls, settings: PolrSettings, outcome: Outcome, eta: Floats) -> Derivatives:
@@ -143,10 +125,6 @@ class Polr(MaximumLikelihood[PolrSettings], saved_as="polr"):
 
     # Predictions
 
-    @property
-    def outcomes(self) -> list[str]:
-        return self.lev
-
     def response(self, eta: Floats, values: Floats) -> Floats:
         return class_chances(self.method, values[self.likelihood.spans[-1]], eta)
 
@@ -166,20 +144,9 @@ class Polr(MaximumLikelihood[PolrSettings], saved_as="polr"):
         """The fitted probabilities."""
         return super().fitted()  # type: ignore[no-any-return]
 
-    def resid(self, type: Literal["response"] | None = None) -> pd.DataFrame:
-        """For each class, 1 if it was observed and 0 if not, less its probability."""
-        classes: Classes = self.settings.classes
-        chances, seen = partial(class_chances, self.method, self.zeta.to_numpy()), self.observations
-        predictors = self.likelihood.predictors_at(seen.rows.layout, self.estimate.parameters)
-
-        def of_block(block: Block) -> Floats:
-            return np.asarray((block.outcome.y[:, None] == classes.values) - chances(predictors(block)[:1].T))
-
-        return seen.frame(of_block, self.lev)
-
     # MASS's components
 
-    fitted_values, residuals = property(fitted), property(resid)
+    fitted_values, residuals = property(fitted), property(ClassModel.resid)
 
     @property
     def coefficients(self) -> NamedVector:
@@ -196,10 +163,6 @@ class Polr(MaximumLikelihood[PolrSettings], saved_as="polr"):
         return NamedVector(parameters.values[span], index=list(parameters.names[span]))
 
     @property
-    def lev(self) -> list[str]:
-        return list(self.settings.classes.levels)
-
-    @property
     def method(self) -> Method:
         return self.settings.method
 
@@ -207,10 +170,6 @@ class Polr(MaximumLikelihood[PolrSettings], saved_as="polr"):
     def lp(self) -> pd.Series[float]:
         """The linear predictor."""
         return super().predict(type="link")  # type: ignore[no-any-return]
-
-    @property
-    def edf(self) -> int:
-        return self.estimate.rank
 
     @property
     def n(self) -> float:
@@ -226,16 +185,13 @@ class Polr(MaximumLikelihood[PolrSettings], saved_as="polr"):
 
     def summary(self, digits: int | None = None, correlation: bool = False) -> PolrSummary:
         """The coefficients and thresholds with their standard errors, and if asked their correlations."""
-        return PolrSummary(self, len(self.lev) - 1, digits, correlation)
+        return PolrSummary(self, digits, correlation)
 
     def text(self) -> str:
         slopes = series_text(self.coefficients) if len(self.coefficients) else None
         return polr_text(
             self.call, slopes, series_text(self.zeta), PolrSummary.last_lines(self), self.notes()
         )
-
-    def blocks(self) -> list[Element]:
-        return self.summary().blocks()
 
 
 def polr(

@@ -9,14 +9,14 @@ import numpy as np
 
 from rglm.inference.coefficients.covariance import errors_of
 from rglm.model.arguments import ModelCall
-from rglm.model.maximum_likelihood import MaximumLikelihood
+from rglm.model.classes import ClassModel
 from rglm.model.summary import ModelSummary
-from rglm.model.text import correlation_text, missing_lines, with_notes
+from rglm.model.text import correlation_text, deviance_lines, missing_lines, with_notes
 from rglm.printing.frame_text import frame_grid, matrix_frame_text
 from rglm.printing.labelled import NamedMatrix
 from rglm.printing.layout import justified, matrix_text
 from rglm.printing.markup import Element, labelled_grid
-from rglm.printing.numbers import format_number, format_numbers, round_half_even
+from rglm.printing.numbers import format_numbers, round_half_even
 from rglm.printing.options import digits_or
 from rglm.support.arrays import Floats
 
@@ -24,21 +24,18 @@ from rglm.support.arrays import Floats
 class PolrSummary(ModelSummary):
     """`coefficients` has the slopes and then the thresholds. For p-values, use `coeftest`."""
 
-    def __init__(
-        self, fit: MaximumLikelihood[Any], n_thresholds: int, digits: int | None, correlation: bool
-    ) -> None:
+    def __init__(self, fit: ClassModel[Any], digits: int | None, correlation: bool) -> None:
         (names, values, *_), errors = fit.parameters, errors_of(fit)
         columns = {"Value": values, "Std. Error": errors, "t value": values / errors}
         self._table, self._digits = NamedMatrix(columns, index=list(names)), digits_or(digits, fewer=3)
         self.call, self.deviance, self.notes = fit.call, fit.deviance, fit.notes()
-        self.pc, self._last_lines = len(names) - n_thresholds, self.last_lines(fit)
+        self.pc, self._last_lines = len(names) - (len(fit.lev) - 1), self.last_lines(fit)
         self.correlation = fit.vcov().div(np.outer(errors, errors)) if correlation else None
 
     @staticmethod
-    def last_lines(fit: MaximumLikelihood[Any]) -> str:
-        figures = {"Residual Deviance": fit.deviance, "AIC": fit.logLik().criterion(2)}
-        lines = [f"{name}: {format_number(value, nsmall=2)} " for name, value in figures.items()]
-        return "\n".join([*lines, *map(str.strip, missing_lines(fit.facts.n_missing))])
+    def last_lines(fit: ClassModel[Any]) -> str:
+        dropped = map(str.strip, missing_lines(fit.facts.n_missing))
+        return "\n".join([deviance_lines(fit.logLik(), nsmall=2), *dropped])
 
     @property
     def coefficients(self) -> NamedMatrix:

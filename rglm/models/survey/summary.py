@@ -8,10 +8,9 @@ from msgspec import Struct
 
 from rglm.inference.coefficients.covariance import ChosenCovariance
 from rglm.inference.coefficients.wald import tests_of
-from rglm.model.summary import ModelSummary
+from rglm.model.summary import OneTableSummary
 from rglm.model.text import missing_lines, with_notes
 from rglm.models.marginal.model import MarginalModel
-from rglm.printing.coefmat import Coefmat, frame_coefmat
 from rglm.printing.labelled import NamedMatrix
 from rglm.printing.layout import vector_text
 from rglm.printing.markup import Element, Verbatim
@@ -49,7 +48,7 @@ def svyglm_text(fit: MarginalModel[Any], figures: SurveyFigures) -> str:
     return with_notes("\n".join(lines), fit.faults())
 
 
-class SvyglmSummary(ModelSummary):
+class SvyglmSummary(OneTableSummary):
     """survey's `summary.svyglm`."""
 
     def __init__(
@@ -57,18 +56,11 @@ class SvyglmSummary(ModelSummary):
     ) -> None:
         self.call, self.family, self.notes, self.df_residual = fit.call, fit.family, fit.notes(), df
         self.dispersion, self.iter, self.cov_scaled = figures.dispersion, figures.iterations, fit.vcov(False)
-        self._design, self._digits, self._stars = figures.design_call, digits_or(digits, fewer=3), stars
-        table = tests_of(ChosenCovariance(fit), df).to_numpy()[fit.parameters.is_estimated]
+        tests = tests_of(ChosenCovariance(fit), df).to_numpy()[fit.parameters.is_estimated]
         columns = ["Estimate", "Std. Error", "t value", "Pr(>|t|)"]
-        self._table = NamedMatrix(table, fit.parameters.estimated_names, columns)
-        self._n_aliased = len(fit.parameters.names) - len(table)
-
-    @property
-    def coefficients(self) -> NamedMatrix:
-        return self._table.copy()
-
-    def _coefmat(self) -> Coefmat:
-        return frame_coefmat(self._table, self._digits, self._stars)
+        table = NamedMatrix(tests, fit.parameters.estimated_names, columns)
+        super().__init__(table, digits_or(digits, fewer=3), stars)
+        self._design, self._n_aliased = figures.design_call, len(fit.parameters.aliased_names)
 
     def _title(self) -> str:
         aliased = f" ({self._n_aliased} not defined because of singularities)"

@@ -17,17 +17,15 @@ from rglm.inference.effects.grid import is_survey
 from rglm.inference.means.modes import Mode, family_mode, modes_of
 from rglm.inference.reports.tidiers import fit_measures
 from rglm.model.arguments import CallArguments, ModelCall, data_and_family_of
-from rglm.model.observations import AnyObservations, LocalObservations
-from rglm.models.glm.saved_family import SavedFamily
-from rglm.models.marginal.estimate import IndependenceFit, MarginalEstimate
-from rglm.models.marginal.model import MarginalModel
+from rglm.model.model import local_observations
+from rglm.models.marginal.estimate import IndependenceFit
+from rglm.models.marginal.model import MarginalModel, MarginalState
 from rglm.models.survey.design import SurveyDesign
 from rglm.models.survey.stages import degrees_of_freedom, variance_of_total
 from rglm.models.survey.summary import SurveyFigures, SvyglmSummary, svyglm_text
 from rglm.solver.families.builtin import FamilyLike, as_family, gaussian
 from rglm.solver.families.family import Family
 from rglm.storage.privacy import refuse_rows
-from rglm.storage.schema import State
 from rglm.support.arguments import did_you_mean
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -45,9 +43,7 @@ class SurveySettings(NamedTuple):
     """The design's rows in `subset`. With it `update` need not read the caller's variables again."""
 
 
-class SvyglmState(State):
-    family: SavedFamily
-    estimate: MarginalEstimate
+class SvyglmState(MarginalState):
     figures: SurveyFigures
 
 
@@ -75,17 +71,9 @@ class Svyglm(MarginalModel[SurveySettings], saved_as="svyglm"):
         specification = earlier.changed(weights=weights, subset=None if domain.all() else domain, **own)
         return cls._fit(specification, settings, given, call)
 
-    @classmethod
-    def from_rows(
-        cls,
-        observations: AnyObservations,
-        arguments: CallArguments,
-        settings: SurveySettings,
-        start: Floats | None,
-    ) -> Self:
-        assert isinstance(observations, LocalObservations)
-        model, design = cls(observations.design, arguments, settings, observations), settings.design
-        fit, rows = IndependenceFit.of(observations, settings.family, start), model._positions
+    def _solve(self, start: Floats | None) -> None:
+        design, rows = self.settings.design, self._positions
+        fit = IndependenceFit.of(local_observations(self, self.function), self.family, start)
         glm, weights, faults = fit.glm, design.all_weights[rows], fit.faults()
         working = glm.weights.to_numpy()
         scores = np.where(working > 0, working * glm.residuals.to_numpy(), 0)
@@ -97,14 +85,13 @@ class Svyglm(MarginalModel[SurveySettings], saved_as="svyglm"):
                 "coefficients, so there are no p-values or intervals. Use fewer terms, or for tests of "
                 "predictors that vary within clusters, summary(fit, df_resid=degf(design))."
             )
-        model.estimate = fit.estimate(variance, faults)
-        pearson = model.resid("pearson").dropna().to_numpy()
+        self.estimate = fit.estimate(variance, faults)
+        pearson = self.resid("pearson").dropna().to_numpy()
         count = np.count_nonzero(weights)
         spread = np.average((pearson - np.average(pearson, weights=weights)) ** 2, weights=weights)
         dispersion = float(spread * count / (count - 1)) if count > 1 else np.nan
         of_glm = int(glm.iter), float(glm.deviance), float(glm.null_deviance)
-        model.figures = SurveyFigures(design.heading(rows), design.call, degf, dispersion, *of_glm)
-        return model
+        self.figures = SurveyFigures(design.heading(rows), design.call, degf, dispersion, *of_glm)
 
     @property
     def _positions(self) -> Ints:
