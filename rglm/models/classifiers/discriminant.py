@@ -11,6 +11,7 @@ import pandas as pd
 from rglm.base.vectors import as_floats, as_series
 from rglm.classify.labels import position_of
 from rglm.model.arguments import ModelCall
+from rglm.model.classes import Classes
 from rglm.model.prediction import PredictionList
 from rglm.models.classifiers.classifier import Classifier
 from rglm.printing.frame_text import frame_grid
@@ -25,8 +26,8 @@ from rglm.support.conditions import RglmError
 class DiscriminantPrediction(PredictionList):
     """Each row's likeliest class (`class_`), its `posterior` probabilities and any discriminants `x`."""
 
-    def __init__(self, classes: pd.Series, posterior: pd.DataFrame, x: pd.DataFrame | None) -> None:
-        self.class_, self.posterior, self.x = classes, posterior, x
+    def __init__(self, classes: Classes, posterior: pd.DataFrame, x: pd.DataFrame | None = None) -> None:
+        self.class_, self.posterior, self.x = classes.predicted(posterior), posterior, x
 
     def components(self) -> dict[str, Any]:
         return {"class": self.class_, "posterior": self.posterior, "x": self.x}

@@ -23,7 +23,6 @@ from rglm.models.classifiers.discriminant import (
 from rglm.models.classifiers.scatter import sphering_of_codes, sphering_of_matrix
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.numbers import EPSILON, round_half_even
-from rglm.printing.row_matrix import RowMatrix
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.layout import Layout
 from rglm.support.arguments import whole_number
@@ -96,7 +95,7 @@ class LDA(Discriminant):
 
         x = on.frame(lambda layout: partial(discriminants, layout), list(self.scaling.columns)[: len(centre)])
         chances = on.frame(lambda layout: partial(posterior, layout), self.lev)
-        return DiscriminantPrediction(self._classes.predicted(chances), chances, x)
+        return DiscriminantPrediction(self._classes, chances, x)
 
     def leave_one_out(self) -> DiscriminantPrediction:
         """Classify each row by the means and covariance of all the others, without refitting."""
@@ -120,8 +119,7 @@ class LDA(Discriminant):
             starts = range(0, len(block.outcome.y), step)
             return np.vstack([chances(block.take(slice(start, start + step))) for start in starts])
 
-        posterior = RowMatrix(self.observations.frame(in_pieces, self.lev))
-        return DiscriminantPrediction(self._classes.predicted(posterior), posterior, None)
+        return DiscriminantPrediction(self._classes, self.observations.frame(in_pieces, self.lev))
 
     def _sections(self) -> dict[str, Any]:
         sections = super()._sections() | {"Coefficients of linear discriminants:": self.scaling}

@@ -23,7 +23,6 @@ from rglm.models.classifiers.discriminant import (
     tied_product,
 )
 from rglm.printing.numbers import EPSILON
-from rglm.printing.row_matrix import RowMatrix
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.layout import Layout
 from rglm.support.arrays import Floats, Ints
@@ -80,7 +79,7 @@ class QDA(Discriminant):
             return softmax(constants - distances(layout, block) / 2)
 
         chances = Predictor(self, newdata).frame(lambda layout: partial(posterior, layout), self.lev)
-        return DiscriminantPrediction(self._classes.predicted(chances), chances, None)
+        return DiscriminantPrediction(self._classes, chances)
 
     def leave_one_out(self) -> DiscriminantPrediction:
         """Classify each row by the means and covariances of all the others, without refitting."""
@@ -99,8 +98,7 @@ class QDA(Discriminant):
             distances[own] += np.log(left) + size * np.log((n - 1) / (n - 2))
             return softmax(log_of(self._prior) - (distances + self.ldet) / 2)
 
-        posterior = RowMatrix(self.observations.frame(chances, self.lev))
-        return DiscriminantPrediction(self._classes.predicted(posterior), posterior, None)
+        return DiscriminantPrediction(self._classes, self.observations.frame(chances, self.lev))
 
 
 @overload

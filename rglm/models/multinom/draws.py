@@ -10,16 +10,15 @@ import pandas as pd
 from rglm.base.random.stream import stream
 from rglm.base.vectors import labels_of
 from rglm.contract.draws import Simulator, simulator_of
+from rglm.model.classes import ClassModel
 from rglm.model.maximum_likelihood import MaximumLikelihood
 from rglm.model.model import local_observations
 from rglm.models.glm.draws import generator, joined_outcome, whole_trials
-from rglm.models.multinom.multinom import Multinom
-from rglm.models.polr.polr import Polr
 from rglm.support.conditions import RglmError
 
 
-@simulator_of.register
-def _simulator(model: Multinom | Polr, verb: str) -> Simulator:
+@simulator_of.register(ClassModel)
+def _simulator(model: ClassModel[Any], verb: str) -> Simulator:
     rows, classes = local_observations(model, verb), model.settings.classes
     outcome, chances = joined_outcome(rows), np.asarray(MaximumLikelihood[Any].predict(model))
     chances, weights = chances[~np.isnan(chances[:, 0])], outcome.prior_weights()  # na.exclude pads them
@@ -34,7 +33,7 @@ def _simulator(model: Multinom | Polr, verb: str) -> Simulator:
             weights,
             lambda drawn: dict(zip(classes.levels, drawn.T, strict=True)),
         )
-    below, is_ordered = chances.cumsum(axis=1)[:, :-1], isinstance(model, Polr)
+    below, is_ordered = chances.cumsum(axis=1)[:, :-1], bool(model.structure.thresholds)
     places = pd.Index(labels_of(classes.dtype.categories)).get_indexer(pd.Index(classes.levels))
     return Simulator(
         lambda: (stream().uniforms(len(below))[:, None] > below).sum(axis=1),
