@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from itertools import chain
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -180,7 +180,15 @@ class TwoParts(MaximumLikelihood[CountSettings]):
         found = (self.derivatives(self.settings, Outcome(np.full(len(eta), y)), whole) for y in counts)
         return np.exp(np.column_stack([each.log_likelihood for each in found]))
 
-    def predict(  # type: ignore[override]
+    @overload  # type: ignore[override]
+    def predict(
+        self, newdata: Any = None, type: Literal["response", "count", "zero"] = ...
+    ) -> pd.Series[float]: ...
+    @overload
+    def predict(
+        self, newdata: Any = None, type: Literal["prob"] = ..., *, at: Any = None
+    ) -> pd.DataFrame: ...
+    def predict(
         self,
         newdata: Any = None,
         type: Literal["response", "prob", "count", "zero"] = "response",
@@ -203,7 +211,7 @@ class TwoParts(MaximumLikelihood[CountSettings]):
         )
 
     def fitted(self) -> pd.Series[float]:
-        return self.predict()  # type: ignore[no-any-return]
+        return self.predict()
 
     def _residuals(self, type: str) -> BlockFunction:
         light, values = without_rows(self), self.estimate.parameters

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from functools import partial
 from math import inf
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ from rglm.storage.schema import State, picked
 from rglm.support.arrays import Floats
 
 Saved = TypeVar("Saved")
+Scale: TypeAlias = Literal["link", "response"]
 
 
 class MarginalState(State):
@@ -140,9 +141,17 @@ class MarginalModel(Model[Settings], LinkedMean):
     def _means(self, is_response: bool) -> Recipe:
         return partial(means_on, self.family, self.estimate.coefficients, True, is_response)
 
+    @overload
     def predict(
-        self, newdata: Any = None, type: Literal["link", "response"] = "link", se_fit: bool = False
-    ) -> Any:
+        self, newdata: Any = None, type: Scale = ..., se_fit: Literal[False] = ...
+    ) -> pd.Series[float]: ...
+    @overload
+    def predict(
+        self, newdata: Any = None, type: Scale = ..., *, se_fit: Literal[True]
+    ) -> PredictionWithErrors: ...
+    @overload
+    def predict(self, newdata: Any = None, type: Scale = ..., se_fit: bool = ...) -> Any: ...
+    def predict(self, newdata: Any = None, type: Scale = "link", se_fit: bool = False) -> Any:
         """On the scale of the "link" or of the "response". The standard errors are the sandwich's."""
         on, is_response = Predictor(self, newdata), type == "response"
         means = on.series(self._means(is_response))
@@ -152,7 +161,7 @@ class MarginalModel(Model[Settings], LinkedMean):
         return PredictionWithErrors(means, errors, self.dispersion**0.5)
 
     def fitted(self) -> pd.Series[float]:
-        return self.predict(type="response")  # type: ignore[no-any-return]
+        return self.predict(type="response")
 
     def _residuals(self, kind: str, divisors: Floats | float = 1.0) -> pd.Series[float]:
         """The prior weights are divided by `divisors`."""
