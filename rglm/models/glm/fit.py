@@ -27,8 +27,7 @@ from rglm.plots.generic import plot
 from rglm.printing.frame_text import is_unnamed
 from rglm.printing.labelled import NamedVector
 from rglm.solver.families.family import Family
-from rglm.solver.irls.row_values import RowValues
-from rglm.solver.irls.solution import Solution
+from rglm.solver.irls.solution import RowValues, Solution
 from rglm.solver.irls.totals import has_free_scale
 from rglm.solver.rows.block import Block
 from rglm.support.arrays import Floats, Ints

@@ -13,8 +13,7 @@ from rglm.solver.families.builtin import NegativeBinomialFamily
 from rglm.solver.families.family import Family
 from rglm.solver.irls.control import Control
 from rglm.solver.irls.firth import solve_firth
-from rglm.solver.irls.row_values import RowValues
-from rglm.solver.irls.solution import Solution
+from rglm.solver.irls.solution import RowValues, Solution
 from rglm.solver.irls.solve import solve
 from rglm.solver.irls.theta import solve_with_theta
 from rglm.solver.irls.totals import Totals, log_likelihood, null_deviance, totals_of

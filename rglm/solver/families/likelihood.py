@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rglm.solver.families.family import Family
+from rglm.solver.families.family import Family, Saturated
 from rglm.solver.families.links import Curve
 from rglm.solver.families.variances import x_log_ratio
 from rglm.solver.rows.block import Block, Outcome
@@ -134,6 +134,15 @@ def _exact_binomial(family: Family, y: Floats, eta: Floats) -> Exact:
     )
     saturated = x_log_ratio(y) + x_log_ratio(1 - y)
     return Exact(2 * (saturated - value), slope, -second, -event[1] * no_event[1])
+
+
+def saturated_sum(saturated: Saturated, outcome: Outcome, dispersion: float) -> float:
+    """The log-likelihood of the model that fits every row exactly."""
+    outcome = outcome if outcome.weights is None else outcome.take(outcome.weights > 0)
+    densities = saturated(outcome.y, outcome.counts(), dispersion)
+    if outcome.trials is None:
+        return float(np.sum(densities))
+    return float(densities @ (outcome.prior_weights() / outcome.trials))
 
 
 def recession_signs(family: Family, outcome: Outcome) -> Floats:

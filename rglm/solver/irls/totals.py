@@ -9,6 +9,7 @@ import numpy as np
 
 from rglm.solver.families.builtin import NegativeBinomialFamily, TweedieFamily
 from rglm.solver.families.family import Family
+from rglm.solver.families.likelihood import saturated_sum
 from rglm.solver.irls.control import Control
 from rglm.solver.irls.solve import solve
 from rglm.solver.rows.basis import Basis
@@ -107,13 +108,5 @@ def log_likelihood(rows: Rows, family: Family, totals: Totals, deviance: float) 
         dispersion = deviance / (
             totals.n_used if family.variance_functions.name == "constant" else totals.weight
         )
-
-    def of_block(block: Block) -> float:
-        outcome = block.outcome
-        outcome = outcome if outcome.weights is None else outcome.take(outcome.weights > 0)
-        if outcome.trials is None:
-            return float(np.sum(saturated(outcome.y, outcome.counts(), dispersion)))
-        repeats = outcome.prior_weights() / outcome.trials
-        return float(saturated(outcome.y, outcome.trials, dispersion) @ repeats)
-
-    return rows.reduce(of_block) - deviance / (2 * dispersion)
+    highest = rows.reduce(lambda block: saturated_sum(saturated, block.outcome, dispersion))
+    return highest - deviance / (2 * dispersion)

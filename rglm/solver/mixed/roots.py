@@ -35,10 +35,9 @@ class Roots:
         pairs = zip(matrices, self._bases, strict=True)
         return np.concatenate([matrix.ravel() @ basis.reshape(matrix.size, -1) for matrix, basis in pairs])
 
-    def identity(self, scale: float | Floats = 1.0) -> Floats:
-        """Where each term's L is the identity times its scale."""
-        sizes = np.broadcast_to(np.arcsinh(scale), len(self.widths))
-        return self._packed([size * np.eye(width) for size, width in zip(sizes, self.widths, strict=True)])
+    def identity(self, scale: float = 1.0) -> Floats:
+        """Where each term's L is the identity times the scale."""
+        return self._packed([np.arcsinh(scale) * np.eye(width) for width in self.widths])
 
     def at(self, at: Floats) -> tuple[list[Floats], PullBack]:
         spectra = self._spectra(at)

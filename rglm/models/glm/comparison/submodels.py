@@ -12,8 +12,7 @@ from rglm.inference.comparison.scopes import Term
 from rglm.models.glm.fit import IRLSModel
 from rglm.solver.families.family import Family
 from rglm.solver.irls.control import Control
-from rglm.solver.irls.row_values import RowValues
-from rglm.solver.irls.solution import Solution
+from rglm.solver.irls.solution import RowValues, Solution
 from rglm.solver.linalg.information import factor_of
 from rglm.solver.linalg.least_squares import qr
 from rglm.solver.rows.block import Block
