@@ -140,10 +140,9 @@ from rglm.models.glm.dose import dose_p
 from rglm.models.glm.glm import GLM, glm
 from rglm.models.glm.plots.binned import plot_binned_residuals, plot_calibration
 from rglm.models.lm import LM, lm
-from rglm.models.mixed.glmer import glmer, glmer_nb
-from rglm.models.mixed.lmer import lmer
+from rglm.models.mixed.lmer import glmer, glmer_nb, lmer
 from rglm.models.mixed.model import MixedModel
-from rglm.models.mixed.verbs import VarCorr, fixef, isSingular, ngrps, ranef
+from rglm.models.mixed.results import VarCorr, fixef, isSingular, ngrps, ranef
 from rglm.models.multinom.multinom import multinom
 from rglm.models.negbin import NegativeBinomial, glm_nb
 from rglm.models.penalised.cv_glmnet import cv_glmnet

@@ -12,7 +12,7 @@ from rglm.design.design import Design
 from rglm.model.observations import LocalObservations
 from rglm.model.parts import part_columns
 from rglm.models.glm.draws import joined_outcome
-from rglm.models.mixed.groups import INTERCEPT, Membership, groups_of, key_of, label_of, part_of, term_order
+from rglm.models.mixed.groups import INTERCEPT, Membership, groups_of, key_of, label_of, part_of
 from rglm.solver.families.family import Family
 from rglm.solver.irls.control import Control
 from rglm.solver.irls.solve import solve
@@ -45,11 +45,6 @@ class Varying(NamedTuple):
     columns: tuple[str, ...]
     n_groups: int
 
-    @classmethod
-    def of(cls, term: RandomTerm, designs: Mapping[str, Design], n_groups: int) -> Varying:
-        part = part_of(term)
-        return cls(term, designs[part].column_names if part else (INTERCEPT,), n_groups)
-
     @property
     def label(self) -> str:
         return label_of(self.term)
@@ -63,6 +58,16 @@ class Varying(NamedTuple):
         return len(self.columns) * (len(self.columns) + 1) // 2
 
 
+def varying_of(
+    terms: list[RandomTerm], designs: Mapping[str, Design], sizes: Mapping[str, int]
+) -> list[Varying]:
+    """In lme4's order: as written if the numbers of groups never rise, and else from the most groups down."""
+    if (np.diff([sizes[term.group] for term in terms]) > 0).any():
+        terms = sorted(terms, key=lambda term: sizes[term.group])[::-1]
+    columns = [designs[part].column_names if part else (INTERCEPT,) for part in map(part_of, terms)]
+    return [Varying(term, own, sizes[term.group]) for term, own in zip(terms, columns, strict=True)]
+
+
 class GroupedRows:
     """A model's rows, with their groups. The random terms are in lme4's order."""
 
@@ -74,8 +79,8 @@ class GroupedRows:
             if term.group not in self.groups:
                 vectors = [observations.row_values[key_of(node)] for node in term.factors]
                 self.groups[term.group] = groups_of(term.group, vectors)
-        sizes = [len(self.groups[term.group].levels) for term in terms]
-        self.varying = [Varying.of(terms[n], self.designs, sizes[n]) for n in term_order(sizes)]
+        sizes = {name: len(groups.levels) for name, groups in self.groups.items()}
+        self.varying = varying_of(terms, self.designs, sizes)
         self.places = dict(zip(self.designs, part_columns(self.designs.values()), strict=True))
 
     def outcome(self) -> Outcome:

@@ -113,9 +113,3 @@ def groups_of(name: str, vectors: Sequence[Vector]) -> Membership:
     for row, (own, _) in zip(table, factors, strict=True):
         row[codes] = own
     return Membership(codes, Levels([labels for _, labels in factors], table))
-
-
-def term_order(sizes: Sequence[int]) -> list[int]:
-    """lme4's order: as written if the numbers of groups never rise, and else from the most groups down."""
-    numbers = list(range(len(sizes)))
-    return sorted(numbers, key=sizes.__getitem__)[::-1] if (np.diff(sizes) > 0).any() else numbers

@@ -13,7 +13,6 @@ import pandas as pd
 from rglm.model.model import Model
 from rglm.model.prediction import PredictionWithErrors
 from rglm.models.mixed import prediction, saved
-from rglm.models.mixed.faults import faults_of
 from rglm.models.mixed.fit import MixedFitted
 from rglm.models.mixed.prediction import RandomForm
 from rglm.models.mixed.results import ByGroup, coefficients_by_group
@@ -34,9 +33,6 @@ class MixedModel(MixedFitted):
     """
 
     _saves_effects = False
-
-    def faults(self) -> list[str]:
-        return faults_of(self)
 
     @property
     def converged(self) -> bool:

@@ -19,8 +19,7 @@ from rglm.models.glm.wording import family_words
 from rglm.models.mixed.groups import INTERCEPT
 from rglm.models.mixed.intervals import spread_limits, spreads_of
 from rglm.models.mixed.model import MixedModel
-from rglm.models.mixed.results import VarianceComponents
-from rglm.models.mixed.verbs import ranef
+from rglm.models.mixed.results import VarianceComponents, ranef
 from rglm.support.arguments import Names, match_arg
 from rglm.support.arrays import Floats
 

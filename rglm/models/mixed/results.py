@@ -1,4 +1,4 @@
-"""The groups' effects and the terms' covariances, as lme4 lists and prints them."""
+"""lme4's functions of a fit: the groups' effects and the terms' covariances, as it lists and prints them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.data_frames import frame_of
-from rglm.models.mixed.fit import MixedFitted
+from rglm.contract.fitted import Fitted, refusal
+from rglm.inference.coefficients.limits import as_names
+from rglm.models.mixed.fit import SINGULAR, MixedFitted
 from rglm.printing.frame_text import frame_grid
 from rglm.printing.labelled import NamedMatrix, NamedVector, RFrame
 from rglm.printing.layout import matrix_text, visible
@@ -19,8 +21,10 @@ from rglm.printing.numbers import format_numbers, mark_nan, round_half_even
 from rglm.printing.options import digits_or
 from rglm.printing.report import FrozenReport
 from rglm.rlang.deparse import backtick
-from rglm.support.arguments import did_you_mean
+from rglm.support.arguments import Names, Positive, did_you_mean, match_arg
 from rglm.support.arrays import Floats
+
+__all__ = ["VarCorr", "fixef", "isSingular", "ngrps", "ranef"]
 
 Table = TypeVar("Table", bound=pd.DataFrame)
 
@@ -97,12 +101,8 @@ def term_names(model: MixedFitted) -> list[str]:
     return [f"{group}.{n}" if (n := groups[:at].count(group)) else group for at, group in enumerate(groups)]
 
 
-def fixed_effects(model: MixedFitted) -> NamedVector:
-    return NamedVector(model.estimate.coefficients.copy(), index=model.parameters.estimated_names)
-
-
 def coefficients_by_group(model: MixedFitted) -> ByGroup:
-    fixed, effects = fixed_effects(model), RandomEffects(model, list(group_counts(model)), False)
+    fixed, effects = fixef(model), RandomEffects(model, list(group_counts(model)), False)
     varying = dict.fromkeys(column for each in model.varying for column in each.columns)
     only_random = [name for name in varying if name not in fixed.index]
     names, common = [*only_random, *fixed.index], np.r_[np.zeros(len(only_random)), fixed]
@@ -197,3 +197,79 @@ class VarianceComponents(_Tables[NamedMatrix]):
 @frame_of.register
 def _long_components(x: VarianceComponents) -> pd.DataFrame:
     return pd.DataFrame(x.components())
+
+
+def _mixed(model: object, verb: str) -> MixedFitted:
+    if not isinstance(model, MixedFitted):
+        raise refusal(model, verb, "random effects", "Fit it with lmer() or glmer().")
+    return model
+
+
+def fixef(object: Fitted, add_dropped: bool = False) -> NamedVector:
+    """The fixed effects of a mixed model, as lme4's `fixef`. `add_dropped` gives NA for aliased ones.
+
+    >>> from rglm import *
+    >>> fixef(lmer("Reaction ~ Days + (1 | Subject)", data("sleepstudy")))
+    (Intercept)        Days
+      251.40510    10.46729
+    """
+    model = _mixed(object, "fixef")
+    if add_dropped:
+        return NamedVector(model.parameters.values, index=list(model.parameters.names))
+    return NamedVector(model.estimate.coefficients.copy(), index=model.parameters.estimated_names)
+
+
+def ranef(object: Fitted, condVar: bool = True, *, whichel: Names | None = None) -> RandomEffects:
+    """Each group's most likely random effects, in a table for each grouping factor, as lme4's `ranef`.
+
+    `whichel` chooses factors. `as_data_frame` gives them in one table with their conditional standard
+    deviations, and `plot` draws them.
+
+    >>> from rglm import *
+    >>> ranef(lmer("Reaction ~ Days + (1 | Subject)", data("sleepstudy")))["Subject"][:2].round(2)
+        (Intercept)
+    308       40.78
+    309      -77.85
+    """
+    model = _mixed(object, "ranef")
+    names = list(group_counts(model))
+    return RandomEffects(
+        model, [match_arg(name, names, "whichel") for name in as_names(whichel)] or names, condVar
+    )
+
+
+def VarCorr(x: Fitted) -> VarianceComponents:
+    """The standard deviations and correlations of the random effects, as lme4's `VarCorr`.
+
+    `VarCorr(fit)["g"]` is a term's covariance matrix, and `as_data_frame` lists all the numbers.
+
+    >>> from rglm import *
+    >>> VarCorr(lmer("Reaction ~ Days + (1 | Subject)", data("sleepstudy")))
+     Groups   Name        Std.Dev.
+     Subject  (Intercept) 37.124
+     Residual             30.991
+    """
+    return VarianceComponents(_mixed(x, "VarCorr"))
+
+
+def isSingular(object: Fitted, tol: Positive = SINGULAR) -> bool:
+    """Whether some random effect, or combination of them, has no variance, as lme4's `isSingular`.
+
+    `tol` is a standard deviation, relative to the residual one, for predictors that are standardised.
+
+    >>> from rglm import *
+    >>> isSingular(lmer("Reaction ~ Days + (Days | Subject)", data("sleepstudy")))
+    False
+    """
+    return bool(_mixed(object, "isSingular").estimate.least_spreads.min() < tol)
+
+
+def ngrps(object: Fitted) -> NamedVector:
+    """The number of groups of each grouping factor, as lme4's `ngrps`.
+
+    >>> from rglm import *
+    >>> ngrps(lmer("Reaction ~ Days + (1 | Subject)", data("sleepstudy")))
+    Subject
+         18
+    """
+    return NamedVector(group_counts(_mixed(object, "ngrps")))

@@ -14,8 +14,8 @@ from rglm.design.formula import Formula, as_formula
 from rglm.model.parts import width_of
 from rglm.models.glm.saved_family import SavedFamily
 from rglm.models.mixed.fit import MixedFacts, MixedFitted, Predicted
-from rglm.models.mixed.fitting import MixedSettings, Varying
-from rglm.models.mixed.groups import Levels, label_of, plain_factor, term_order
+from rglm.models.mixed.fitting import MixedSettings, Varying, varying_of
+from rglm.models.mixed.groups import Levels, label_of, plain_factor
 from rglm.rlang.nodes import Name
 from rglm.solver.mixed.fit import GroupEffects, MixedEstimate
 from rglm.storage.design import require
@@ -56,8 +56,7 @@ class MixedState(State):
 
     def checked(self, designs: Mapping[str, Design]) -> tuple[list[Varying], MixedEstimate, MixedFacts]:
         terms, saved, rank = pull_bars(self.parsed())[1], self.estimate, len(self.estimated)
-        sizes, width = [self.n_groups[term.group] for term in terms], len(self.design.column_names)
-        varying = [Varying.of(terms[n], designs, sizes[n]) for n in term_order(sizes)]
+        varying, width = varying_of(terms, designs, self.n_groups), len(self.design.column_names)
         require(terms and len(self.is_constant_within) == len(terms), "formula")
         require(self.estimated == sorted(set(self.estimated) & set(range(width))), "estimated")
         require(self.null_space.shape[:-1] == (width_of(designs.values()),), "null_space")

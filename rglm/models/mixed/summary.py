@@ -11,7 +11,7 @@ from rglm.model.summary import ModelSummary
 from rglm.model.text import with_notes
 from rglm.models.mixed import prediction
 from rglm.models.mixed.fit import MixedFitted
-from rglm.models.mixed.results import VarianceComponents, correlations, fixed_effects, group_counts
+from rglm.models.mixed.results import VarianceComponents, correlations, fixef, group_counts
 from rglm.printing.abbreviate import abbreviate
 from rglm.printing.coefmat import Coefmat, frame_coefmat
 from rglm.printing.labelled import NamedMatrix, NamedVector
@@ -82,7 +82,7 @@ def _counts(model: MixedFitted) -> str:
 
 
 def fit_text(model: MixedFitted) -> str:
-    digits, fixed = digits_or(None, fewer=3), fixed_effects(model)
+    digits, fixed = digits_or(None, fewer=3), fixef(model)
     lines = [
         *_heading(model),
         _criteria_text(_criteria(model), 4),

@@ -13,9 +13,8 @@ from rglm.inference.anova_table import AnovaTable, anova_table, row_numbers
 from rglm.model.arguments import CallArguments
 from rglm.model.observations import AnyObservations
 from rglm.models.penalised.inputs import sample_of
-from rglm.models.penalised.model import PenalisedModel
+from rglm.models.penalised.model import PenalisedModel, SparseCoefficients
 from rglm.models.penalised.path import trace_paths
-from rglm.models.penalised.results import SparseCoefficients
 from rglm.models.penalised.saved import PathState, Solutions
 from rglm.models.penalised.settings import OF_PATH, Length, PathSettings, Ratio
 from rglm.printing.labelled import NamedVector

@@ -19,11 +19,13 @@ from rglm.model.text import missing_lines
 from rglm.models.penalised.inputs import IN_MEMORY, as_formula_call, faults_of, read_matrix, sample_of
 from rglm.models.penalised.losses import mean_of
 from rglm.models.penalised.path import interpolate, trace_paths
-from rglm.models.penalised.results import PredictedColumn, SparseCoefficients
 from rglm.models.penalised.saved import PathState, Solutions
 from rglm.models.penalised.settings import OF_FOLDS, OF_PATH, PathSettings, numbers, path_settings, penalties
+from rglm.printing.frame_text import labels
+from rglm.printing.labelled import NamedMatrix
+from rglm.printing.layout import matrix_text, pad
 from rglm.printing.numbers import format_numbers
-from rglm.printing.row_matrix import RowMatrix
+from rglm.printing.row_matrix import RowMatrix, RowVector
 from rglm.rlang.table import is_partitioned, on_index
 from rglm.support.arguments import listed
 from rglm.support.arrays import Floats
@@ -31,6 +33,36 @@ from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
 
 _WORDS = ("type.measure", "alignment", "exclude")
+
+
+class SparseCoefficients(NamedMatrix):
+    """A column of coefficients for each penalty. It prints as R's sparse matrix, with a dot for zero."""
+
+    @property
+    def _constructor(self) -> type[SparseCoefficients]:
+        return SparseCoefficients
+
+    def __repr__(self) -> str:
+        if not self.size or not (self.dtypes == np.float64).all():
+            return super().__repr__()
+        head = f'{len(self)} x {self.shape[1]} sparse Matrix of class "dgCMatrix"'
+        columns = [_dotted(column) for column in self.to_numpy().T]
+        return f"{head}\n{matrix_text(columns, labels(self.index), labels(self.columns))}"
+
+
+def _dotted(values: Floats) -> list[str]:
+    """The dot stands where the units would."""
+    cells = format_numbers(values)
+    width, point = len(cells[0]), cells[0].find(".")
+    dot = pad(" " * ((point if point > 0 else width) - 1) + ".", width, "left")
+    return [cell if value else dot for cell, value in zip(cells, values, strict=True)]
+
+
+class PredictedColumn(RowVector):
+    """The predictions at one penalty: a Series, so that `y - predicted` is right, printed as R's matrix."""
+
+    def __repr__(self) -> str:
+        return repr(RowMatrix(self.to_frame()))
 
 
 class PenalisedModel(Model[PathSettings]):
