@@ -30,7 +30,6 @@ from rglm.base.distributions import dt as dt
 from rglm.base.factors.contrasts import contrasts
 from rglm.base.factors.levels import as_factor, cut, droplevels, factor, levels, nlevels, ordered, relevel
 from rglm.base.multiplicity import p_adjust
-from rglm.base.pairs import pairs
 from rglm.base.random.sampling import sample, sample_int
 from rglm.base.random.stream import set_seed
 from rglm.base.random.variates import rbinom, rexp, rnorm, rpois, runif
@@ -161,6 +160,7 @@ from rglm.plots.graphics.categories import cdplot, interaction_plot, mosaicplot
 from rglm.plots.graphics.layers import abline, curve, lines, points
 from rglm.plots.graphics.samples import boxplot, halfnorm, hist, qqline, qqnorm
 from rglm.plots.means import emmip
+from rglm.plots.pairs import pairs
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.options import options
 from rglm.solver.families.builtin import (

@@ -3,12 +3,16 @@
 from typing import assert_type
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from rglm import *
 from rglm.contract.log_likelihood import LogLik
+from rglm.inference.means.results import Means, MeansList
+from rglm.inference.means.table import MeansTable
 from rglm.model.prediction import PredictionWithErrors
 from rglm.models.glm.summary import GLMSummary
 from rglm.printing.report import Report
+from rglm.support.arrays import Floats
 
 
 def analysis() -> None:
@@ -45,6 +49,31 @@ def analysis() -> None:
     print(exp(confint(fit)), confint(fit).round(2), sigma(line), deviance(fit), df_residual(fit))
 
 
+def exploring() -> None:
+    births = data("birthwt")
+    fit = glm("low ~ age + lwt + smoke", births)
+    assert_type(pchisq(3.84, df=1, lower_tail=False), float)
+    assert_type(plogis(coef(fit)), NamedVector)
+    assert_type(qnorm([0.025, 0.975]), Floats)
+    assert_type(invlogit(0.5), float)
+    assert_type(invlogit(predict(fit)), "pd.Series[float]")
+    assert_type(cut(births["age"], 3), pd.Series)
+    assert_type(cor(births), NamedMatrix)
+    assert_type(cov(births["age"], births["lwt"]), float)
+    assert_type(pairs(births), Figure)
+
+    means = assert_type(emmeans(fit, "pairwise ~ smoke"), Means | MeansList[Means])
+    assert_type(test(means.contrasts), MeansTable)
+    assert_type(pairs(emmeans(fit, "smoke")), Means)
+    assert_type(vcov(contrast(emtrends(fit, "smoke", var="age"))), NamedMatrix)
+
+    visits = zeroinfl("ftv ~ age", births)
+    assert_type(predict(visits), "pd.Series[float]")
+    assert_type(visits.predict(births, type="prob"), pd.DataFrame)
+    gee = geeglm("low ~ age", births, binomial, id="race")
+    assert_type(gee.predict(births, se_fit=True), PredictionWithErrors)
+
+
 def scoring(path: str) -> None:
     births, loaded = data("birthwt"), load_model(path)
     assert_type(summary(loaded), Report)
@@ -57,3 +86,4 @@ def scoring(path: str) -> None:
 
 if __name__ == "__main__":
     analysis()
+    exploring()

@@ -28,7 +28,7 @@ class Tails(NamedTuple):
     def p_value(self, below: SupportsFloat, above: SupportsFloat) -> float:
         """From the chances of a statistic at most, and at least, as large as the one observed."""
         chances = {"less": float(below), "greater": float(above)}
-        return chances.get(self.alternative, min(1.0, 2 * min(chances.values())))
+        return chances.get(self.alternative, min(2 * min(chances.values()), 1.0))  # NaN stays NaN
 
     def of_score(self, score: float, df: float = np.inf) -> float:
         """The p-value of a t statistic, or by default of a standard normal one."""

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 import pandas as pd
 
 from rglm.contract.fitted import refusal
+from rglm.printing.labelled import NamedMatrix
 from rglm.printing.report import Report
 
 Result = TypeVar("Result", covariant=True)
@@ -34,6 +35,11 @@ class HasCoefficientPath(Protocol):
     """Coefficients that depend on an argument, such as a penalty."""
 
     def coefficients_at(self) -> Any: ...
+
+
+@runtime_checkable
+class HasCovariance(Protocol):
+    def vcov(self) -> NamedMatrix: ...
 
 
 @runtime_checkable

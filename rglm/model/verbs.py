@@ -12,6 +12,7 @@ from rglm.contract.capabilities import HasParameters
 from rglm.contract.components import (
     HasCoefficientPath,
     HasCoefficients,
+    HasCovariance,
     HasDeviance,
     HasFittedValues,
     HasPredictions,
@@ -169,7 +170,7 @@ def coef(object: Any, *arguments: Any, complete: bool = True, **options: Any) ->
     return found.dropna() if found.ndim == 1 else found.dropna(axis=1, how="all")
 
 
-def vcov(object: Fitted, complete: bool = True, **options: Any) -> NamedMatrix:
+def vcov(object: Fitted | HasCovariance, complete: bool = True, **options: Any) -> NamedMatrix:
     """The covariance matrix of the coefficients, as R's `vcov`. `complete=False` omits the aliased ones.
 
     >>> from rglm import *
@@ -178,6 +179,8 @@ def vcov(object: Fitted, complete: bool = True, **options: Any) -> NamedMatrix:
     (Intercept)   20.337449 -6.423427
     wt            -6.423427  2.063290
     """
+    if isinstance(object, Report) and isinstance(object, HasCovariance) and not isinstance(object, Fitted):
+        return object.vcov(**options)
     return require(object, HasParameters, "vcov").vcov(complete=complete, **options)
 
 

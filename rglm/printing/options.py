@@ -74,6 +74,12 @@ def options(
 
 
 @checked
-def digits_or(digits: Digits | None, fewer: int = 0) -> int:
+def _valid(digits: Digits) -> int:
+    return digits
+
+
+def digits_or(digits: int | None, fewer: int = 0) -> int:
     """The digits asked for, or else the option less `fewer`, which tables of estimates keep at 3 or more."""
-    return digits or (max(3, settings.digits - fewer) if fewer else settings.digits)
+    if digits is not None:
+        return _valid(digits)
+    return max(3, settings.digits - fewer) if fewer else settings.digits

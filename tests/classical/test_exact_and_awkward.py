@@ -9,6 +9,7 @@ from scipy.stats import random_table
 
 import rglm
 from rglm import RglmError, chisq_test, fisher_test, mcnemar_test, set_seed, t_test, wilcox_test
+from rglm.base.htest import Tails
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -130,3 +131,8 @@ def test_kendalls_test_is_rs(other, options, from_r):
 def test_kruskals_test_without_a_formula_is_rs(arguments, from_r):
     test = rglm.kruskal_test(*arguments)
     assert (test.statistic, test.p_value) == pytest.approx(from_r, rel=1e-12)
+
+
+@pytest.mark.parametrize("alternative", ["two.sided", "less", "greater"])
+def test_an_undefined_statistic_has_no_p_value(alternative):
+    assert np.isnan(Tails(alternative).of_score(np.nan))

@@ -14,12 +14,11 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from rglm.base.pairs import pairs_of
 from rglm.base.vectors import as_numbers
 from rglm.inference.coefficients.limits import as_names
 from rglm.inference.effects.grid import crossing
 from rglm.inference.means.reference import combinations
-from rglm.inference.means.results import AnyMeans, Means, MeansList, means_of
+from rglm.inference.means.results import AnyMeans, Means, means_of
 from rglm.inference.means.state import AllChoices, MeansState, known_names
 from rglm.inference.means.table import groups_of
 from rglm.printing.numbers import as_character
@@ -307,6 +306,5 @@ def contrast(
     return Means(_on_scale(found, sums_to_zero, ratios).choosing(choices))
 
 
-@pairs_of.register(Means | MeansList)
-def pairs(x: AnyMeans, reverse: bool = False, **options: Any) -> Means:
+def pairwise(x: AnyMeans, reverse: bool = False, **options: Any) -> Means:
     return checked(contrast)(x, "revpairwise" if reverse else "pairwise", **options)

@@ -8,7 +8,6 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from rglm.base.pairs import pairs_of
 from rglm.base.tables.contingency import Table, TwoWayTable
 from rglm.base.tables.counting import cells_of
 from rglm.base.tables.flat import FlatTable
@@ -144,7 +143,6 @@ def _matrix(variables: list[Plotted], marks: Marks) -> Figure:
     return figure
 
 
-@pairs_of.register(str | Formula | pd.DataFrame | np.ndarray | dict)
 def pairs_of_data(
     x: Any,
     data: Any = None,

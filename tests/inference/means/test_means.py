@@ -12,6 +12,7 @@ import scipy
 from inference.means import random_models
 from numpy.testing import assert_allclose
 
+import rglm
 from rglm import (
     RglmError,
     as_data_frame,
@@ -181,3 +182,9 @@ def test_plots_draw_the_tables_numbers(fit):
     lines = emmip(fit, "Lrn ~ Age", type="response").lines
     assert_allclose(np.concatenate([line.get_ydata() for line in lines]), table["rate"])
     plt.close("all")
+
+
+def test_the_covariance_of_balanced_means_is_the_variance_over_their_size():
+    fit = rglm.lm("weight ~ group", rglm.data("PlantGrowth"))
+    expected = np.eye(3) * rglm.sigma(fit) ** 2 / 10
+    np.testing.assert_allclose(rglm.vcov(rglm.emmeans(fit, "group")), expected, atol=1e-15)
