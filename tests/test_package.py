@@ -1,8 +1,6 @@
 """What importing rglm does, and does not do."""
 
 import builtins
-import importlib
-import pkgutil
 import re
 import subprocess
 import sys
@@ -30,11 +28,9 @@ def test_importing_changes_no_option():
     subprocess.run([sys.executable, "-c", UNCHANGED_OPTIONS], check=True)
 
 
-def test_the_package_exports_what_its_modules_declare():
-    modules = [importlib.import_module(found.name) for found in pkgutil.walk_packages(rglm.__path__, "rglm.")]
-    declared = [name for module in modules for name in getattr(module, "__all__", [])]
-    assert sorted(rglm.__all__) == sorted(set(declared) - {"df", "dt", "display"})
-    assert all(hasattr(rglm, name) for name in declared)
+def test_the_star_import_gives_every_public_name_but_three():
+    public = {name for name, member in vars(rglm).items() if callable(member) and not name.startswith("_")}
+    assert sorted(rglm.__all__) == sorted(public - {"df", "dt", "display"})
 
 
 def test_no_builtin_is_shadowed():

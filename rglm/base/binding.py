@@ -17,8 +17,6 @@ from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError
 from rglm.support.implicit_matrix import LARGEST_SQUARE
 
-__all__ = ["cbind", "diag", "rbind"]
-
 
 class _Column(NamedTuple):
     name: Any

@@ -16,8 +16,6 @@ from rglm.support.arrays import shape_of
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = ["as_data_frame"]
-
 
 @singledispatch
 def frame_of(x: object) -> pd.DataFrame:

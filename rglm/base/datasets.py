@@ -11,8 +11,6 @@ from rglm.base.readers.delimited import EXACT_FLOATS
 from rglm.support.arguments import did_you_mean
 from rglm.support.conditions import RglmError
 
-__all__ = ["data"]
-
 _FOLDER = Path(__file__).with_name("data")
 
 

@@ -17,31 +17,6 @@ from rglm.printing.numbers import NAN
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 
-__all__ = [
-    "dbinom",
-    "dchisq",
-    "df",
-    "dlogis",
-    "dnbinom",
-    "dnorm",
-    "dpois",
-    "dt",
-    "pbinom",
-    "pchisq",
-    "pf",
-    "plogis",
-    "pnorm",
-    "ppois",
-    "pt",
-    "qbinom",
-    "qchisq",
-    "qf",
-    "qlogis",
-    "qnorm",
-    "qpois",
-    "qt",
-]
-
 Values: TypeAlias = float | Floats | pd.Series | pd.DataFrame
 Labelled = TypeVar("Labelled", bound="pd.Series[Any] | pd.DataFrame")
 Own = ParamSpec("Own")

@@ -13,8 +13,6 @@ from rglm.printing.labelled import NamedVector
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["p_adjust"]
-
 AdjustMethod: TypeAlias = Literal["holm", "hochberg", "hommel", "bonferroni", "BH", "BY", "fdr", "none"]
 
 

@@ -34,8 +34,6 @@ from rglm.support.arrays import Ints
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = ["aggregate", "tapply"]
-
 Summary: TypeAlias = str | Callable[..., Any]
 
 # These take one pass over all the groups, under pandas' names for them.

@@ -19,8 +19,6 @@ from rglm.rlang.evaluate import about
 from rglm.rlang.nodes import Chain, Name, Node
 from rglm.support.conditions import RglmError
 
-__all__ = ["ftable", "xtabs"]
-
 
 def xtabs(
     formula: str | Formula = "~ .",

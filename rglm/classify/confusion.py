@@ -26,8 +26,6 @@ from rglm.support.arrays import Floats, Ints
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = ["confusionMatrix", "confusion_matrix"]
-
 Mode: TypeAlias = Literal["sens_spec", "prec_recall", "everything"]
 Prevalence: TypeAlias = Share | Mapping[Any, Share] | None
 

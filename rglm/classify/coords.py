@@ -13,8 +13,6 @@ from rglm.support.arguments import match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["coords"]
-
 _BASIC = ("threshold", "specificity", "sensitivity")
 _SHORT = {
     "t": "threshold",

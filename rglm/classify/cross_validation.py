@@ -19,8 +19,6 @@ from rglm.printing.report import Report
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["cv_glm"]
-
 Cost: TypeAlias = Annotated[
     Callable[[Floats, Floats], Any], "It compares y with its predictions; the folds are K=."
 ]

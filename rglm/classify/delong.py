@@ -14,8 +14,6 @@ from rglm.support.arrays import Floats
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError
 
-__all__ = ["roc_test"]
-
 # Classes that change this often down the rows do not agree with another sample's by chance.
 _CLASS_CHANGES = 10
 

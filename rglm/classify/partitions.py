@@ -16,8 +16,6 @@ from rglm.support.arguments import PositiveInt, listed
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["createDataPartition", "createFolds", "create_data_partition", "create_folds"]
-
 _Times: TypeAlias = Annotated[PositiveInt, "It is the number of samples; give the share of the rows as p=."]
 _Part: TypeAlias = Annotated[float, Within("a share of the rows, such as 0.8", lambda p: 0 < p <= 1)]
 

@@ -19,8 +19,6 @@ from rglm.support.arguments import listed, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["performance", "prediction"]
-
 
 class Counts:
     """The confusion table at each cutoff, from the highest down. A score at the cutoff is positive."""

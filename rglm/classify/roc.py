@@ -19,8 +19,6 @@ from rglm.support.boundary import checked
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["auc", "ci_auc", "roc"]
-
 Direction: TypeAlias = Literal["auto", "<", ">"]
 
 

@@ -19,8 +19,6 @@ from rglm.support.arguments import Share, Size, did_you_mean
 from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["initial_split", "sample_split", "testing", "training"]
-
 Frame = TypeVar("Frame")
 _Part: TypeAlias = Annotated[float, Within("between 0 and 1, such as 0.75", lambda p: 0 < p < 1)]
 

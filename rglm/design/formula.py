@@ -24,8 +24,6 @@ from rglm.rlang.nodes import (
 from rglm.rlang.syntax import parse_formula
 from rglm.support.conditions import RglmError
 
-__all__ = ["Formula", "as_formula", "reformulate"]
-
 
 class Formula:
     """A model formula, as R's class "formula". `as_formula` makes one; a string serves wherever one does.

@@ -12,8 +12,6 @@ from rglm.printing.labelled import RFrame
 from rglm.support.caller import name_of
 from rglm.support.conditions import warn
 
-__all__ = ["AIC", "BIC", "logLik"]
-
 
 def logLik(object: Fitted | LogLik, **options: Any) -> LogLik:
     """The log-likelihood, a float with its degrees of freedom in `df`, as R's `logLik`.

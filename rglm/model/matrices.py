@@ -16,8 +16,6 @@ from rglm.model.model import Model
 from rglm.printing.row_matrix import RowMatrix
 from rglm.support.conditions import RglmError
 
-__all__ = ["model_frame", "model_matrix"]
-
 
 def model_frame(formula: Fitted | str | Formula, data: Any = None) -> pd.DataFrame:
     """The response and variables of a model, or of a formula and data, as R's `model.frame`.

@@ -11,8 +11,6 @@ from rglm.storage.files import read_file
 from rglm.storage.schema import Envelope, distrusting, from_plain
 from rglm.support.conditions import RglmError
 
-__all__ = ["load_model"]
-
 
 def load_model(path: str | os.PathLike[str]) -> Model[Any]:
     """Read the model that `fit.save(path)` wrote, of whatever kind; R's `readRDS` of a model.

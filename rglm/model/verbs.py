@@ -33,25 +33,6 @@ from rglm.printing.report import Report
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = [
-    "coef",
-    "coefficients",
-    "deviance",
-    "df_residual",
-    "fitted",
-    "formula",
-    "nobs",
-    "predict",
-    "resid",
-    "residuals",
-    "sigma",
-    "summary",
-    "update",
-    "vcov",
-    "weights",
-]
-
-
 AnyModel = TypeVar("AnyModel", bound=Fitted)
 Result = TypeVar("Result")
 

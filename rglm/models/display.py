@@ -15,8 +15,6 @@ from rglm.printing.numbers import round_half_even
 from rglm.printing.report import FrozenReport
 from rglm.support.annotations import Within
 
-__all__ = ["display"]
-
 
 class Display(FrozenReport):
     """What `display` returns. `coef` and `se` leave out aliased coefficients."""

@@ -24,8 +24,6 @@ from rglm.storage.design import require
 from rglm.support.arguments import Names
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["LM", "lm"]
-
 
 class LM(Regression, saved_as="lm"):
     """What `lm` returns: R's class "lm". Its attributes are R's components, with underscores for dots.

@@ -17,8 +17,6 @@ from rglm.solver.irls.control import Control
 from rglm.solver.irls.theta import LARGEST_THETA
 from rglm.storage.design import require
 
-__all__ = ["NegativeBinomial", "glm_nb"]
-
 
 class NegativeBinomial(GLM, saved_as="negbin"):
     """What `glm_nb` returns: MASS's class "negbin". It is a `GLM` with `theta`, `SE_theta` and `twologlik`.

@@ -15,8 +15,6 @@ from rglm.printing.labelled import RFrame
 from rglm.support.arguments import PositiveInt
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["simulate"]
-
 _MOST_VALUES = 2 * 10**8
 
 

@@ -25,8 +25,6 @@ from rglm.support.arguments import Level, Name, Names
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = ["tbl_uvregression"]
-
 
 def _columns(data: Any) -> Sequence[str]:
     if isinstance(data, SurveyDesign):

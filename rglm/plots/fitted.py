@@ -22,8 +22,6 @@ from rglm.support.arguments import Level
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["plot_fit"]
-
 _CURVE_POINTS = 201
 
 

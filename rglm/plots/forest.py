@@ -30,8 +30,6 @@ from rglm.support.arguments import Level, Names
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["plot_forest"]
-
 _MOST_ROWS = 100
 _LARGEST_LOG_RATIO = 100
 _MARKERS = "so^DvPX"

@@ -16,8 +16,6 @@ from rglm.plots.canvas import Axes, Figure, label, matplotlib, plain
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = ["plot"]
-
 
 @singledispatch
 def draw(x: object, *others: Any, **options: Any) -> Axes | Figure:

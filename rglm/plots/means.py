@@ -24,8 +24,6 @@ from rglm.rlang.nodes import names_in
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["emmip"]
-
 _MOST_ROWS, _MOST_PANELS = 120, 12
 _WORDS = {
     "prob": "probability",

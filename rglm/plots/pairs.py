@@ -16,8 +16,6 @@ from rglm.plots.graphics.scatter import pairs_of_data
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = ["pairs"]
-
 
 @overload
 def pairs(x: AnyMeans, reverse: bool = False, **options: Any) -> Means: ...

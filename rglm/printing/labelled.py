@@ -30,8 +30,6 @@ from rglm.printing.subscripts import (
 from rglm.support.boundary import check_methods
 from rglm.support.conditions import RglmError
 
-__all__ = ["NamedMatrix", "NamedVector"]
-
 if TYPE_CHECKING:
     _Series = pd.Series[Any]
 else:

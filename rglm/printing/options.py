@@ -9,8 +9,6 @@ from rglm.support.annotations import Within
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = ["options"]
-
 
 def _whole(low: int, high: int) -> Within:
     return Within(f"a whole number from {low} to {high}", lambda value: low <= value <= high)

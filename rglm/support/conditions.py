@@ -4,8 +4,6 @@ import warnings
 
 from rglm.support.caller import caller_depth
 
-__all__ = ["RglmError", "RglmWarning"]
-
 
 class RglmError(ValueError):
     """Input that rglm cannot use, where R would `stop()`. The message names the cause and the way out.

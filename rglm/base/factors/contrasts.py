@@ -20,8 +20,6 @@ from rglm.printing.options import settings
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["contrasts"]
-
 SCHEMES = {
     "contr.treatment": TreatmentContrasts,
     "contr.SAS": SASContrasts,

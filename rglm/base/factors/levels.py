@@ -21,8 +21,6 @@ from rglm.support.arguments import did_you_mean, listed
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["as_factor", "cut", "droplevels", "factor", "levels", "nlevels", "ordered", "relevel"]
-
 Data = TypeVar("Data")
 
 

@@ -17,8 +17,6 @@ from rglm.support.arguments import Size, whole_number
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["sample", "sample_int"]
-
 _Replace: TypeAlias = Annotated[bool, "Give weights as prob=."]
 
 _LARGEST_POPULATION = 4.5e15

@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 from rglm.support.annotations import Within
 from rglm.support.arrays import Floats, Ints
 
-__all__ = ["set_seed"]
-
 INT_MAX = 2**31 - 1
 _WORD = 2**32
 _SEEDS = Within(f"a whole number between -{INT_MAX} and {INT_MAX}", lambda seed: abs(seed) <= INT_MAX)

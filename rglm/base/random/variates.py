@@ -15,8 +15,6 @@ from rglm.support.arguments import Size
 from rglm.support.arrays import Bools, Floats
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["rbinom", "rexp", "rnorm", "rpois", "runif"]
-
 
 def runif(n: Size | Sized, min: ArrayLike = 0, max: ArrayLike = 1) -> Floats:
     """`n` uniform random numbers, as R's `runif`.

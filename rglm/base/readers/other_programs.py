@@ -15,8 +15,6 @@ from rglm.printing.numbers import as_character
 from rglm.support.arguments import import_extra, listed, whole_number
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["read_dta", "read_excel", "read_sav"]
-
 
 def labelled_factor(codes: pd.Series, labels: Mapping[Any, str]) -> pd.Series:
     """A factor in the order of the codes. A code that has no label is its own, as in haven's `as_factor`."""

@@ -15,8 +15,6 @@ from rglm.support.arguments import import_extra
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["load", "readRDS"]
-
 Attributes: TypeAlias = Mapping[str, Any]
 
 

@@ -23,8 +23,6 @@ from rglm.base.vectors import as_series
 from rglm.support.arguments import whole_number
 from rglm.support.conditions import RglmError
 
-__all__ = ["read_csv", "read_csv2", "read_delim", "read_table"]
-
 RowNames: TypeAlias = bool | int | str | Sequence[Any] | None
 Classes: TypeAlias = str | Sequence[str | None] | Mapping[str, str] | None
 

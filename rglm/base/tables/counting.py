@@ -17,8 +17,6 @@ from rglm.support.arrays import Floats, Ints
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError
 
-__all__ = ["addmargins", "margin_table", "prop_table", "proportions", "table"]
-
 MAX_CELLS = 50_000_000
 
 Margin = int | str | Sequence[int | str] | None

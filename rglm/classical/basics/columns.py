@@ -22,8 +22,6 @@ from rglm.rlang.table import is_partitioned
 from rglm.support.arrays import Floats, shape_of
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["cor", "cov", "scale"]
-
 Use: TypeAlias = Literal["everything", "all.obs", "complete.obs", "na.or.complete", "pairwise.complete.obs"]
 Method: TypeAlias = Literal["pearson", "kendall", "spearman"]
 Column: TypeAlias = pd.Series | Sequence[float]

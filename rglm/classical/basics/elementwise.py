@@ -20,8 +20,6 @@ from rglm.support.arguments import Positive
 from rglm.support.arrays import shape_of
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["exp", "ifelse", "log", "sqrt"]
-
 Labelled = TypeVar("Labelled", bound="pd.Series[Any] | pd.DataFrame")
 
 

@@ -26,8 +26,6 @@ from rglm.rlang.table import is_frame, is_partitioned
 from rglm.support.arrays import shape_of
 from rglm.support.conditions import RglmError
 
-__all__ = ["head", "str_", "tail"]
-
 
 class DataColumn(RowVector):
     """Some rows of a column. R's columns have no names, so it prints without the labels that it keeps."""

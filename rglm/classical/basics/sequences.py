@@ -21,8 +21,6 @@ from rglm.support.annotations import Within
 from rglm.support.arguments import PositiveInt, Size
 from rglm.support.conditions import RglmError
 
-__all__ = ["expand_grid", "gl", "rep", "seq"]
-
 Finite = Annotated[float, Within("one finite number", math.isfinite)]
 
 

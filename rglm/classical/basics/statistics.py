@@ -14,8 +14,6 @@ from rglm.rlang.vector import Vector
 from rglm.support.annotations import Within
 from rglm.support.conditions import RglmError
 
-__all__ = ["mean", "median", "quantile", "sd", "var"]
-
 
 def _values(x: Any, function: str) -> Vector:
     """One column, or all the cells of a matrix."""

@@ -18,8 +18,6 @@ from rglm.support.arguments import PositiveInt
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["chisq_test", "mcnemar_test"]
-
 _CELLS_AT_ONCE = 1_000_000
 
 

@@ -17,8 +17,6 @@ from rglm.support.arguments import Level
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["cor_test"]
-
 MAX_EXACT_KENDALL = 170
 
 

@@ -14,8 +14,6 @@ from rglm.classical.tests.inputs import formula_sides, sample_of, samples_of, ti
 from rglm.support.arguments import Level
 from rglm.support.conditions import RglmError
 
-__all__ = ["shapiro_test", "t_test"]
-
 
 class StudentTest(HTest):
     """An "htest" with the standard error, `stderr`."""

@@ -18,8 +18,6 @@ from rglm.support.arguments import Level, Positive, PositiveInt
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["fisher_test", "mantelhaen_test"]
-
 MAX_EXACT_VALUES = 20_000_000
 MAX_STRATIFIED_VALUES = 20_000
 

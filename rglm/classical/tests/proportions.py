@@ -16,8 +16,6 @@ from rglm.support.arguments import Level, Share
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["binom_test", "prop_test", "prop_trend_test"]
-
 
 def _trials(x: Any, n: Any, joiner: str = "out of") -> tuple[Floats, Floats, str]:
     """Successes and trials, given as such, or as a table whose two columns are successes and failures."""

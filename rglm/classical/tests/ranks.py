@@ -20,8 +20,6 @@ from rglm.support.arguments import Level, Positive
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["kruskal_test", "wilcox_test"]
-
 MAX_EXACT_SIZE = 400
 # The lower limit, the estimate, the upper limit, and whether they reach the level that was asked for.
 _Shift: TypeAlias = tuple[float, float, float, bool]

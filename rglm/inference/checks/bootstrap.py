@@ -25,8 +25,6 @@ from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
 from rglm.support.progress import progress
 
-__all__ = ["boot"]
-
 _MOST_POSITIONS = 5 * 10**8
 
 

@@ -20,8 +20,6 @@ from rglm.support.arrays import Floats
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["boot_ci"]
-
 IntervalType: TypeAlias = Literal["all", "norm", "basic", "stud", "perc", "bca"]
 
 # Each type's heading, and its name in a note.

@@ -21,8 +21,6 @@ from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 from rglm.support.progress import progress
 
-__all__ = ["simulateResiduals", "testDispersion", "testUniformity", "testZeroInflation"]
-
 Alternative: TypeAlias = Literal["two.sided", "greater", "less"]
 _NO_PLOT = "To draw, call plot(simulateResiduals(fit))."
 

@@ -23,7 +23,6 @@ from rglm.support.boundary import checked
 from rglm.support.conditions import CallError, RglmError
 from rglm.support.progress import progress
 
-__all__ = ["confint", "confint_default"]
 _MOST_WIDENINGS = 40
 _LEAP = 0.05
 _FAR = 1e3

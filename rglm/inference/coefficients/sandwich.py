@@ -21,8 +21,6 @@ from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 from rglm.support.implicit_matrix import ImplicitMatrix
 
-__all__ = ["sandwich", "vcovCL", "vcovHC"]
-
 HCType = Literal["HC3", "const", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5"]
 HC_TYPES = get_args(HCType)
 Square: TypeAlias = Floats | ImplicitMatrix

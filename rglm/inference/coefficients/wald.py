@@ -24,8 +24,6 @@ from rglm.support.arguments import Names
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["coefci", "coeftest"]
-
 
 def wald_statistic(model: HasParameters, covariance: Floats, positions: Ints) -> tuple[float, int]:
     """The statistic for the hypothesis that these parameters are zero, and how many are not aliased."""

@@ -27,8 +27,6 @@ from rglm.printing.labelled import RFrame
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["anova"]
-
 
 class AnovaOptions(NamedTuple):
     """`test` is None for the kind's default, "none" for no test, and "Chisq" for "LRT" too."""

@@ -27,8 +27,6 @@ from rglm.inference.comparison.scopes import Scope
 from rglm.inference.comparison.significance import changes, chi_squared_tail, f_tail, ratio
 from rglm.support.conditions import RglmError
 
-__all__ = ["lrtest", "waldtest"]
-
 _ROUNDING = 1e-6
 
 

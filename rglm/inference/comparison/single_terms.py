@@ -27,8 +27,6 @@ from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 from rglm.support.progress import progress
 
-__all__ = ["add1", "addterm", "drop1", "dropterm", "extractAIC"]
-
 TermTest: TypeAlias = Literal["Chisq", "LRT", "Rao", "F", "none", False] | None
 _MASS_NAMES = {"Pr(>Chi)": "Pr(Chi)", "Pr(>F)": "Pr(F)"}
 

@@ -24,8 +24,6 @@ from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 from rglm.support.progress import progress
 
-__all__ = ["step", "stepAIC"]
-
 Model = TypeVar("Model", bound=Fitted)
 Direction: TypeAlias = Literal["both", "backward", "forward"] | None
 

@@ -29,8 +29,6 @@ from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 from rglm.support.progress import progress
 
-__all__ = ["Anova"]
-
 WhiteType: TypeAlias = Literal["hc0", "hc1", "hc2", "hc3", "hc4", "HC0", "HC1", "HC2", "HC3", "HC4", "HC5"]
 
 _INTERCEPT = Term("(Intercept)", "1", frozenset())

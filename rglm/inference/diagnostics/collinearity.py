@@ -14,8 +14,6 @@ from rglm.rlang.vector import some
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["vif"]
-
 
 @singledispatch
 def information_factor(model: HasParameters, slopes: Ints) -> Floats:

@@ -23,8 +23,6 @@ from rglm.printing.report import FrozenReport
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["PseudoR2", "nagelkerke", "pR2"]
-
 Measure: TypeAlias = Literal[
     "McFadden",
     "McFaddenAdj",

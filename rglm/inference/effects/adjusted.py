@@ -25,8 +25,6 @@ from rglm.support.arguments import Level, Names
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["ggpredict"]
-
 _SUMMARIES: dict[str, Callable[[Floats], Any]] = {
     "meansd": lambda x: x.mean() + x.std(ddof=1) * np.array([-1, 0, 1]),
     "minmax": lambda x: [x.min(), x.max()],

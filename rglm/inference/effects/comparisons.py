@@ -32,8 +32,6 @@ from rglm.support.arguments import Level, Names, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["avg_comparisons"]
-
 Comparison = Literal[
     "difference",
     "ratio",

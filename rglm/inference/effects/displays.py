@@ -29,8 +29,6 @@ from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 from rglm.support.model_matrix import ModelMatrix, Plain
 
-__all__ = ["Effect", "allEffects", "effect"]
-
 _CURVE_POINTS, _MOST_CURVES = 101, 200
 XLevels = int | Mapping[str, Any] | None
 

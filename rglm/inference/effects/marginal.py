@@ -24,8 +24,6 @@ from rglm.support.arguments import Level, Names, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["avg_predictions", "avg_slopes"]
-
 Groups: TypeAlias = Annotated[str, "It takes the names of columns."] | list[str] | Literal[True] | None
 """`by=`: the columns whose groups get an average each. True is one average of all rows."""
 TERM_COLUMNS = ("term", "contrast", *FIGURES)

@@ -23,8 +23,6 @@ from rglm.printing.labelled import RFrame
 from rglm.support.arguments import Level
 from rglm.support.conditions import RglmError
 
-__all__ = ["datagrid", "predictions"]
-
 GridType = Literal["mean_or_mode", "balanced", "counterfactual"]
 _BACK_TRANSFORMED = "invlink(link)"
 

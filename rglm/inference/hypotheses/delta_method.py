@@ -22,8 +22,6 @@ from rglm.printing.labelled import NamedMatrix
 from rglm.support.arguments import Level
 from rglm.support.conditions import RglmError
 
-__all__ = ["deltaMethod"]
-
 
 class DeltaTable(Noted, NamedMatrix):  # type: ignore[misc]
     """A matrix that prints as car's class "deltaMethod". What is made from it is an ordinary matrix."""

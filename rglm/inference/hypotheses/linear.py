@@ -27,8 +27,6 @@ from rglm.support.arguments import Names
 from rglm.support.arrays import Floats, shape_of
 from rglm.support.conditions import RglmError
 
-__all__ = ["linearHypothesis", "wald_test"]
-
 
 @singledispatch
 def residual_squares(model: HasParameters) -> float | None:

@@ -27,8 +27,6 @@ from rglm.support.arguments import Names, PositiveInt, did_you_mean, listed, mat
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = ["contrast"]
-
 Method: TypeAlias = Literal[
     "pairwise", "revpairwise", "tukey", "trt.vs.ctrl", "trt.vs.ctrl1", "trt.vs.ctrlk", "dunnett",
     "consec", "mean_chg", "poly", "helmert", "eff", "del.eff", "identity",

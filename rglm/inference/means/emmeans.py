@@ -31,8 +31,6 @@ from rglm.support.arguments import Names, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["emmeans", "emtrends", "ref_grid"]
-
 
 class GridOptions(LevelChoices, total=False):
     data: Any

@@ -22,8 +22,6 @@ from rglm.printing.markup import Element
 from rglm.printing.report import FrozenReport
 from rglm.support.conditions import RglmError
 
-__all__ = ["regrid", "test"]
-
 _TIDY_NAMES = {
     **dict.fromkeys(("lower.CL", "asymp.LCL"), "conf.low"),
     **dict.fromkeys(("upper.CL", "asymp.UCL"), "conf.high"),

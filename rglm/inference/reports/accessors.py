@@ -21,8 +21,6 @@ from rglm.support.annotations import Within
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["AICc", "family", "fitted_values", "invlogit", "printCoefmat"]
-
 
 def fitted_values(object: HasFittedValues[Result], **options: Any) -> Result:
     """Another name for `fitted`, as R's `fitted.values`.

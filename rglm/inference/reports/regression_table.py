@@ -32,8 +32,6 @@ from rglm.support.annotations import Within
 from rglm.support.arguments import Level, Names, did_you_mean
 from rglm.support.conditions import RglmError
 
-__all__ = ["tbl_merge", "tbl_regression"]
-
 Decimals: TypeAlias = Annotated[int, Within("a number of decimals from 1 to 15", lambda x: 1 <= x <= 15)]
 
 

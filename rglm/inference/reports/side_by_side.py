@@ -25,8 +25,6 @@ from rglm.printing.report import Report
 from rglm.support.arguments import Level, did_you_mean, match_arg
 from rglm.support.conditions import RglmError
 
-__all__ = ["modelsummary"]
-
 _STARS = {"+": 0.1, "*": 0.05, "**": 0.01, "***": 0.001}
 STATISTICS = ("std.error", "conf.int", "statistic", "p.value")
 _MEASURES = {

@@ -24,8 +24,6 @@ from rglm.support.arrays import Floats
 from rglm.support.boundary import checked
 from rglm.support.conditions import CallError, RglmError
 
-__all__ = ["glance", "tidy"]
-
 _COLUMNS = ["estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high"]
 _MIXED_ONLY = "effects= applies to models from lmer() and glmer()."
 _ANOVA_COLUMNS = {

@@ -22,8 +22,6 @@ from rglm.support.arguments import PositiveInt, Size, match_arg, whole_number
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["knn", "knn3"]
-
 # A squared distance this near the k-th, relatively, ties with it. For k = 1 caret allows no such margin.
 _NEAR, _ROUNDING = 1e-4, 1e-10
 _CELLS_AT_ONCE = 2**21

@@ -29,8 +29,6 @@ from rglm.support.arguments import whole_number
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["lda"]
-
 _CELLS_AT_ONCE = 2**20
 
 

@@ -24,9 +24,6 @@ from rglm.support.arguments import Positive, Size, listed
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["naiveBayes"]
-
-
 _CATEGORICAL = ("factor", "text", "logical")
 
 

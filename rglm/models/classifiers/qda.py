@@ -28,8 +28,6 @@ from rglm.solver.rows.layout import Layout
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["qda"]
-
 
 class QDA(Discriminant):
     """A covariance for each class. `scaling[:, :, k]` spheres class k; `ldet` has log determinants."""

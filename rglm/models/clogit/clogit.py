@@ -35,9 +35,6 @@ from rglm.support.arguments import Level, match_arg
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["clogit"]
-
-
 Method: TypeAlias = Literal["exact", "approximate", "efron", "breslow"]
 
 

@@ -20,8 +20,6 @@ from rglm.solver.rows.block import Outcome
 from rglm.solver.rows.reduce import Rows
 from rglm.support.arrays import Floats
 
-__all__ = ["hurdle"]
-
 
 class Hurdle(TwoParts, saved_as="hurdle"):
     """A hurdle model, with pscl's components. The zero part gives the chance of a positive count."""

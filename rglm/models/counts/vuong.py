@@ -21,8 +21,6 @@ from rglm.printing.options import digits_or
 from rglm.solver.families.builtin import NegativeBinomialFamily
 from rglm.support.conditions import RglmError
 
-__all__ = ["vuong"]
-
 _HEADING = f"""Vuong Non-Nested Hypothesis Test-Statistic:
 (test-statistic is asymptotically distributed N(0,1) under the
  null that the models are indistinguishible)

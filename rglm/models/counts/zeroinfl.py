@@ -22,8 +22,6 @@ from rglm.solver.rows.block import Block, Outcome
 from rglm.solver.rows.reduce import Rows
 from rglm.support.arrays import Floats
 
-__all__ = ["zeroinfl"]
-
 
 class ZeroInflated(TwoParts, saved_as="zeroinfl"):
     """A zero-inflated model, with pscl's components. The zero part gives the chance of an extra zero."""

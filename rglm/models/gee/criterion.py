@@ -18,8 +18,6 @@ from rglm.support.arrays import Floats
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["QIC"]
-
 _NAMES = ["QIC", "QICu", "Quasi Lik", "CIC", "params", "QICC"]
 
 

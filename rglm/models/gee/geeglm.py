@@ -24,8 +24,6 @@ from rglm.support.arguments import Positive, match_arg
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["geeglm"]
-
 
 class GeeSettings(NamedTuple):
     family: Family

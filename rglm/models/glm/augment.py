@@ -19,8 +19,6 @@ from rglm.support.arguments import Level
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["augment"]
-
 _DIAGNOSTICS = [".resid", ".hat", ".sigma", ".cooksd", ".std.resid"]
 
 

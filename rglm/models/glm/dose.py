@@ -16,8 +16,6 @@ from rglm.printing.numbers import format_numbers
 from rglm.support.arguments import Names
 from rglm.support.conditions import RglmError
 
-__all__ = ["dose_p"]
-
 
 def dose_p(
     obj: Fitted, cf: Names | None = None, p: Sequence[float] = (0.5,), *, vcov: Vcov = None

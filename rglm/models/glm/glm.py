@@ -32,8 +32,6 @@ from rglm.support.arguments import Names, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["GLM", "glm"]
-
 
 class GLM(Regression, saved_as="glm"):
     """What `glm` returns: R's class "glm". Its attributes are R's components, with underscores for dots.

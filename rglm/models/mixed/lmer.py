@@ -17,8 +17,6 @@ from rglm.support.arrays import Floats
 from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
-__all__ = ["glmer", "glmer_nb", "lmer"]
-
 MAX_POINTS = 100
 
 

@@ -20,8 +20,6 @@ from rglm.models.mixed.summary import MixedSummary, fit_text
 from rglm.printing.row_matrix import RowVector
 from rglm.support.conditions import RglmError
 
-__all__ = ["MixedModel"]
-
 
 class MixedModel(MixedFitted):
     """A model with random effects, as lme4's class "merMod".

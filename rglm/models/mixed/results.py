@@ -24,8 +24,6 @@ from rglm.rlang.deparse import backtick
 from rglm.support.arguments import Names, Positive, did_you_mean, match_arg
 from rglm.support.arrays import Floats
 
-__all__ = ["VarCorr", "fixef", "isSingular", "ngrps", "ranef"]
-
 Table = TypeVar("Table", bound=pd.DataFrame)
 
 

@@ -25,8 +25,6 @@ from rglm.support.arguments import whole_number
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["multinom"]
-
 
 class MultinomSettings(NamedTuple):
     maxit: int = 100

@@ -29,8 +29,6 @@ from rglm.support.arguments import PositiveInt, match_arg
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["cv_glmnet"]
-
 _CHOICES = ("lambda.min", "lambda.1se")
 
 

@@ -25,8 +25,6 @@ from rglm.solver.rows.threads import serial_blas
 from rglm.support.arguments import Names, Positive, PositiveInt, Share
 from rglm.support.arrays import Floats, Ints
 
-__all__ = ["glmnet"]
-
 
 class PenalisedPath(PenalisedModel, saved_as="glmnet"):
     """The fits at each penalty in `lambda_`: intercepts `a0`, slopes `beta`, `df` and `dev_ratio`."""

@@ -22,8 +22,6 @@ from rglm.support.arguments import listed
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["brant"]
-
 
 class BrantTest(NamedMatrix):
     """A matrix that prints as the brant package's report. What is made from it is an ordinary matrix."""

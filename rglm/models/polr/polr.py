@@ -27,8 +27,6 @@ from rglm.support.arguments import listed, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["polr"]
-
 
 class PolrSettings(NamedTuple):
     method: Method = "logistic"

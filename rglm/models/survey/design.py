@@ -32,8 +32,6 @@ from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["SurveyDesign", "degf", "svydesign"]
-
 
 class SurveyDesign(FrozenReport):
     """What `svydesign` returns. `design.subset(condition)` is a part of it, as R's `subset(design, ...)`.

@@ -30,8 +30,6 @@ from rglm.support.arguments import did_you_mean
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["svyglm"]
-
 
 class SurveySettings(NamedTuple):
     family: Family

@@ -18,8 +18,6 @@ from rglm.printing.report import FrozenReport
 from rglm.support.arguments import Names
 from rglm.support.conditions import RglmError
 
-__all__ = ["regTermTest"]
-
 
 class RegTermTest(FrozenReport):
     """`Ftest` on `df` and `ddf` degrees of freedom, or `chisq` on `df`; and the p-value `p`."""

@@ -25,8 +25,6 @@ from rglm.support.arguments import Positive, PositiveInt
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 
-__all__ = ["cdplot", "interaction_plot", "mosaicplot"]
-
 _MOST_TILES = 2000
 _EDGE: dict[str, Any] = {"edgecolor": "black", "linewidth": 0.6}
 # Fills for Pearson residuals, parted at -4, -2, 2 and 4.

@@ -21,8 +21,6 @@ from rglm.support.arguments import PositiveInt
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["abline", "curve", "lines", "points"]
-
 _MOST_IN_LEGEND = 8
 
 

@@ -25,8 +25,6 @@ from rglm.support.arguments import Share, Size
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 
-__all__ = ["boxplot", "halfnorm", "hist", "qqline", "qqnorm"]
-
 
 @overload
 def hist(x: Any, *others: Any, plot: Literal[False], **options: Any) -> Histogram: ...

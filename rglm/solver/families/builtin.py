@@ -17,19 +17,6 @@ from rglm.support.arguments import did_you_mean
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = [
-    "Gamma",
-    "binomial",
-    "gaussian",
-    "inverse_gaussian",
-    "negative_binomial",
-    "poisson",
-    "quasi",
-    "quasibinomial",
-    "quasipoisson",
-    "tweedie",
-]
-
 FamilyLike: TypeAlias = Family | Callable[[], Family] | str
 
 

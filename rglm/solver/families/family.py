@@ -15,8 +15,6 @@ from rglm.solver.families.variances import Variance, user_variance
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["Family"]
-
 Start: TypeAlias = Callable[[Floats, Any], Floats]
 Saturated: TypeAlias = Callable[[Floats, Any, float], Any]
 

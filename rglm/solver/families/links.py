@@ -14,8 +14,6 @@ from rglm.support.arguments import did_you_mean
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["Link", "make_link", "power"]
-
 EPSILON = float(np.finfo(float).eps)
 _LOGIT_LIMIT = 30.0
 _PROBIT_LIMIT = 8.125890664701906  # -qnorm(EPSILON)

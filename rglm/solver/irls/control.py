@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from rglm.support.conditions import RglmError
 
-__all__ = ["glm_control"]
-
 DEFAULT_MAXIT = 25
 
 

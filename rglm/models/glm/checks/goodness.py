@@ -27,8 +27,6 @@ from rglm.support.arrays import Floats
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError
 
-__all__ = ["check_overdispersion", "dispersiontest", "hoslem_test"]
-
 _GROUPS = Within("the number of groups, a whole number from 3 to 1,000,000", lambda g: 3 <= g <= 10**6)
 
 

@@ -19,8 +19,6 @@ from rglm.solver.rows.block import Block
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["cooks_distance", "covratio", "dfbeta", "dfbetas", "dffits", "hatvalues", "rstandard", "rstudent"]
-
 
 def _rounding_of_leverage(upper: Floats) -> float:
     """How far rounding can take a leverage from 1. It grows with the collinearity of the columns."""

@@ -21,8 +21,6 @@ from rglm.printing.report import FrozenReport
 from rglm.printing.row_matrix import RowMatrix
 from rglm.support.conditions import RglmError
 
-__all__ = ["influence_measures"]
-
 
 class InfluentialRows(FrozenReport):
     """The rows of `influence_measures` that have a mark, as `infmat` and `is_inf`."""

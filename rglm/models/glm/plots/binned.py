@@ -20,8 +20,6 @@ from rglm.support.arguments import Level
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
-__all__ = ["plot_binned_residuals", "plot_calibration"]
-
 _MOST_BINS = 1000
 
 
