@@ -1,6 +1,7 @@
 """Fits in the user's own threads: BLAS is serial inside them, and the user's limits hold outside."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -137,3 +138,33 @@ threading.Thread(target=fit).start()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout == "50000\n", done.stderr
+
+
+def workers():
+    with threadpool_limits(2):
+        both = threading.Barrier(2, timeout=60)
+        return {thread for _, thread in in_order(lambda _: (both.wait(), threading.current_thread()), [0, 1])}
+
+
+def test_passes_share_their_workers_which_end_with_the_caller():
+    with ThreadPoolExecutor(1) as caller:
+        first, second = (caller.submit(workers).result() for _ in range(2))
+    assert first == second and len(first) == 2
+    for thread in first:
+        thread.join(60)
+        assert not thread.is_alive()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*")
+def test_a_child_forked_after_a_fit_starts_its_own_workers():
+    before = workers()
+    if not (child := os.fork()):
+        is_right = False
+        try:
+            signal.alarm(60)
+            is_right = workers().isdisjoint(before)
+        finally:
+            os._exit(not is_right)
+    assert os.waitpid(child, 0)[1] == 0
+    assert len(workers()) == 2

@@ -6,8 +6,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -145,21 +145,47 @@ def in_order(
     return _spread(partial(_quietly, function), items, threads)
 
 
+class _Workers(threading.local):
+    """Each calling thread keeps its pool: starting threads anew would take a quarter of a short pass."""
+
+    size = 0
+    pool: ThreadPoolExecutor
+
+    def of_size(self, size: int) -> ThreadPoolExecutor:
+        if size != self.size:  # the old pool's threads end when it is dropped
+            self.pool, self.size = ThreadPoolExecutor(size, "rglm"), size
+        return self.pool
+
+    def dismiss(self) -> None:
+        if self.size:
+            self.size = 0
+            self.pool.shutdown()
+
+
+_workers = _Workers()
+if hasattr(os, "register_at_fork"):  # a child would inherit the pool without its threads
+    os.register_at_fork(before=_workers.dismiss)
+
+
 def _spread(quietly: Callable[[Item], Result], items: Sequence[Item], threads: bool) -> Iterator[Result]:
-    def start(item: Item) -> Callable[[], Result]:
-        try:
-            return pool.submit(quietly, item).result
-        except RuntimeError:  # once the main script has ended, pools accept no work
-            return partial(quietly, item)
+    def serially(item: Item) -> Result:
+        _limit_this_thread()
+        return quietly(item)
 
     with serial_blas() as allowed:
         if allowed == 1 or not threads:
             yield from map(quietly, items)
             return
-        pool = ThreadPoolExecutor(allowed, initializer=_limit_this_thread)
+        pool = _workers.of_size(allowed)
+        waiting: deque[Future[Result]] = deque()
         try:
-            waiting = deque(map(start, items))
+            with suppress(RuntimeError):  # once the main script has ended, pools accept no work
+                waiting.extend(pool.submit(serially, item) for item in items)
+            refused = items[len(waiting) :]
             while waiting:
-                yield waiting.popleft()()
+                yield waiting[0].result()
+                waiting.popleft()
+            yield from map(quietly, refused)
         finally:
-            pool.shutdown(cancel_futures=True)
+            if running := [future for future in waiting if not future.cancel()]:
+                wait(running)
