@@ -28,7 +28,6 @@ from rglm.printing.row_matrix import RowVector
 from rglm.solver.families.builtin import binomial
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.layout import Layout
-from rglm.solver.rows.regressors import whole_outcome
 from rglm.storage.privacy import refuse_rows
 from rglm.storage.schema import picked
 from rglm.support.arguments import Level, match_arg
@@ -64,7 +63,7 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
 
     def _solve(self, start: Floats | None) -> None:
         seen = self._seen
-        y = whole_outcome(seen.rows).y
+        y = seen.rows.outcome().y
         sets = checked_sets(seen, self.sets, y, self.settings.method)
         self.estimate = ConditionalProblem(seen.rows, sets).maximise()
         ranking = concordance(self.sets, y, self._eta())
@@ -87,7 +86,7 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
 
     def _problem(self) -> ConditionalProblem:
         rows = self._seen.rows
-        return ConditionalProblem(rows, MatchedSets(self.sets, whole_outcome(rows).y))
+        return ConditionalProblem(rows, MatchedSets(self.sets, rows.outcome().y))
 
     # The contract
 
@@ -219,7 +218,7 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
         return np.append(means, np.nan)[sets_of_new_rows(seen, self.sets, newdata)]
 
     def _expected(self) -> pd.Series[float]:
-        problem, chances = self._problem(), whole_outcome(self._seen.rows).y
+        problem, chances = self._problem(), self._seen.rows.outcome().y
         chances[problem.sets.rows] = problem.chances(self.estimate.coefficients)
         return RowVector(chances, self._seen.selection.index)
 
@@ -229,7 +228,7 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
 
     def resid(self, type: Literal["martingale", "deviance"] | None = None) -> pd.Series[float]:
         """The response less its chance within the set, or survival's "deviance" residuals made from that."""
-        y, expected = whole_outcome(self._seen.rows).y, np.asarray(self._expected())
+        y, expected = self._seen.rows.outcome().y, np.asarray(self._expected())
         found = y - expected
         if type == "deviance":
             with np.errstate(divide="ignore"):

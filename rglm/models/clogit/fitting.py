@@ -12,7 +12,7 @@ from rglm.solver.linalg.least_squares import cholesky, inverse_upper, solve_norm
 from rglm.solver.newton.coordinates import check_magnitudes
 from rglm.solver.newton.maximise import along_flat_directions
 from rglm.solver.rows.reduce import LocalRows
-from rglm.solver.rows.regressors import Regressors, whole_outcome
+from rglm.solver.rows.regressors import Regressors
 from rglm.solver.verify.newton import Newton, Point
 from rglm.storage.schema import Count
 from rglm.support.arrays import Bools, Floats, Ints
@@ -79,7 +79,8 @@ class ConditionalProblem:
     def __init__(self, rows: LocalRows, sets: MatchedSets) -> None:
         raw, expansion = Regressors.raw(rows), rows.layout.expansion[:, 1:]
         self.sets, self.x = sets, raw.combined(sets.differences).along(expansion)
-        self.offset: Floats = sets.differences @ np.asarray(whole_outcome(rows).offset)
+        offset = rows.outcome().offset
+        self.offset: Floats = sets.differences @ (np.zeros(rows.n_rows) if offset is None else offset)
         check_magnitudes(abs(raw.dense).max(axis=0))
         self.gram, squares = self.x.gram(), raw.along(expansion).gram().diagonal()
         is_rounding = self.gram.diagonal() <= 1e-28 * (squares + rows.n_rows * rows.layout.centres[1:] ** 2)

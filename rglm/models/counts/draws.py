@@ -9,7 +9,7 @@ from rglm.model.model import local_observations
 from rglm.models.counts.densities import bounded_exp
 from rglm.models.counts.hurdle import Hurdle
 from rglm.models.counts.two_parts import TwoParts
-from rglm.models.glm.draws import counts_around, generator, joined_outcome
+from rglm.models.glm.draws import counts_around, generator
 from rglm.support.arrays import Floats
 
 
@@ -30,7 +30,7 @@ def _positive_counts(mu: Floats, theta: float) -> Floats:
 @simulator_of.register
 def _simulator(model: TwoParts, verb: str) -> Simulator:
     rows, values = local_observations(model, verb), model.estimate.parameters
-    outcome, eta = joined_outcome(rows), model.likelihood.predictors_at(rows.rows.layout, values)
+    outcome, eta = rows.rows.outcome(), model.likelihood.predictors_at(rows.rows.layout, values)
     predictors = rows.rows.collect(lambda block: eta(block)[:2].T)
     mu, share = bounded_exp(predictors[:, 0]), model.share(predictors, values)
     theta = np.inf if model.dist == "poisson" else float(bounded_exp(model.log_thetas(values)[0]))

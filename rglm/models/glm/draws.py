@@ -32,13 +32,6 @@ def generator() -> np.random.Generator:
     return np.random.Generator(stream().twister)
 
 
-def joined_outcome(rows: LocalObservations) -> Outcome:
-    """The outcomes of all the blocks together."""
-    fields = zip(*(block.outcome for block in rows.rows.blocks), strict=True)
-    y, *others = (None if pieces[0] is None else np.concatenate(pieces) for pieces in fields)
-    return Outcome(np.asarray(y), *others)
-
-
 def counts_around(means: Floats, theta: float) -> Floats:
     """Negative binomial counts, or Poisson ones if theta is infinite."""
     if theta < np.inf:
@@ -104,7 +97,7 @@ def family_simulator(
     verb: str,
 ) -> Simulator:
     """`means` gives the rows' means for each draw, which random effects make differ."""
-    outcome = joined_outcome(rows)
+    outcome = rows.rows.outcome()
     y, weights = outcome.y, outcome.prior_weights()
     if family.family == "binomial":
         return _binomial(rows.response, outcome, expected, means, verb)

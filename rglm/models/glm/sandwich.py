@@ -15,7 +15,7 @@ from rglm.solver.linalg.covariance import ClusterMeat, LevelCovariance, level_sa
 from rglm.solver.linalg.information import Information
 from rglm.solver.linalg.least_squares import inverse_upper
 from rglm.solver.rows.basis import Basis
-from rglm.solver.rows.block import Block, Codes, Outcome, assemble
+from rglm.solver.rows.block import Block, Outcome, assemble, joined_predictors
 from rglm.solver.rows.levels import LevelBasis
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -77,20 +77,6 @@ def _heteroscedastic(model: IRLSModel, kind: str | None) -> tuple[Square, str]:
     return scale * (pieces[0] if len(pieces) == 1 else shifts.T @ assemble(pieces) @ shifts), kind
 
 
-def _joined(blocks: list[Block]) -> Block:
-    """The predictors of all the blocks as one block."""
-    factors = tuple(
-        Codes(
-            parts[0].size,
-            np.concatenate([part.codes for part in parts]),
-            np.concatenate([part.scaled(np.ones(len(part.codes))) for part in parts]),
-        )
-        for parts in zip(*(block.factors for block in blocks), strict=True)
-    )
-    dense = np.concatenate([block.dense for block in blocks], axis=1)
-    return Block(dense, factors, Outcome(dense[0]))
-
-
 @cluster_scores.register(IRLSModel)
 class _CodedScores(ClusterScores):
     """Factors stay codes, and no matrix of scores is built."""
@@ -103,7 +89,8 @@ class _CodedScores(ClusterScores):
         self.used = np.flatnonzero(np.concatenate([block.outcome.prior_weights() for block in blocks]))
         self.scores = np.concatenate([score_factors(values, block) for block in blocks])[self.used]
         self.weights = np.concatenate([values.working_weights(block) for block in blocks])[self.used]
-        self.block = _joined([self.basis.view(block) for block in blocks])
+        dense, factors = joined_predictors([self.basis.view(block) for block in blocks])
+        self.block = Block(dense, factors, Outcome(dense[0]))
         if len(self.used) < rows.n_rows:
             self.block = self.block.take(self.used)
 

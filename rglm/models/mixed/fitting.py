@@ -11,7 +11,6 @@ from rglm.design.claims import RandomTerm, pull_bars
 from rglm.design.design import Design
 from rglm.model.observations import LocalObservations
 from rglm.model.parts import part_columns
-from rglm.models.glm.draws import joined_outcome
 from rglm.models.mixed.groups import INTERCEPT, Membership, groups_of, key_of, label_of, part_of
 from rglm.solver.families.family import Family
 from rglm.solver.irls.control import Control
@@ -84,7 +83,7 @@ class GroupedRows:
         self.places = dict(zip(self.designs, part_columns(self.designs.values()), strict=True))
 
     def outcome(self) -> Outcome:
-        outcome = joined_outcome(self.observations)
+        outcome = self.observations.rows.outcome()
         is_by_part = outcome.offset is not None and outcome.offset.ndim == 2
         return outcome._replace(offset=np.asarray(outcome.offset)[:, 0]) if is_by_part else outcome
 

@@ -13,14 +13,14 @@ from rglm.contract.draws import Simulator, simulator_of
 from rglm.model.classes import ClassModel
 from rglm.model.maximum_likelihood import MaximumLikelihood
 from rglm.model.model import local_observations
-from rglm.models.glm.draws import generator, joined_outcome, whole_trials
+from rglm.models.glm.draws import generator, whole_trials
 from rglm.support.conditions import RglmError
 
 
 @simulator_of.register(ClassModel)
 def _simulator(model: ClassModel[Any], verb: str) -> Simulator:
     rows, classes = local_observations(model, verb), model.settings.classes
-    outcome, chances = joined_outcome(rows), np.asarray(MaximumLikelihood[Any].predict(model))
+    outcome, chances = rows.rows.outcome(), np.asarray(MaximumLikelihood[Any].predict(model))
     chances, weights = chances[~np.isnan(chances[:, 0])], outcome.prior_weights()  # na.exclude pads them
     if outcome.y.ndim == 2:
         if "weights" in dict(model.call.arguments):

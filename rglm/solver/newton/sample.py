@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import functools
 from operator import concat
-from typing import Any
 
 import numpy as np
 
-from rglm.solver.rows.block import Block, Codes, Outcome
+from rglm.solver.rows.block import Block, joined_outcome, joined_predictors
 from rglm.solver.rows.reduce import LocalRows, Rows
 
 _ROWS, _ROWS_PER_PARAMETER = 8000, 100
@@ -24,24 +23,13 @@ def _some(share: float, block: Block) -> list[Block]:
     return [block.take(np.sort(np.random.default_rng(count).integers(count, size=round(share * count))))]
 
 
-def _joined(*pieces: Any) -> Any:
-    return None if pieces[0] is None else np.concatenate(pieces)
-
-
 class Sample(LocalRows):
     """One block in memory, wherever the whole lies."""
 
     def __init__(self, rows: Rows, size: int) -> None:
-        dense, factors, outcomes, _ = zip(
-            *rows.reduce(functools.partial(_some, size / rows.n_rows), concat), strict=True
-        )
-        codes = tuple(
-            Codes(pieces[0].size, *map(_joined, *(piece[1:] for piece in pieces)))
-            for pieces in zip(*factors, strict=True)
-        )
-        self.blocks = [
-            Block(np.ascontiguousarray(np.hstack(dense)), codes, Outcome(*map(_joined, *outcomes)))
-        ]
+        blocks = rows.reduce(functools.partial(_some, size / rows.n_rows), concat)
+        dense, factors = joined_predictors(blocks)
+        self.blocks = [Block(np.ascontiguousarray(dense), factors, joined_outcome(blocks))]
         self.layout, self.n_rows = rows.layout, len(self.blocks[0].outcome.y)
 
 

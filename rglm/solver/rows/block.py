@@ -8,7 +8,7 @@ Products with a small result use `dot`, since `@` would hold the GIL for them.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -155,6 +155,23 @@ class Block(NamedTuple):
                 inner += 2 * earlier.scaled(matrix[its_span, span][earlier.codes, factor.codes])
             total += factor.scaled(inner)
         return np.asarray(total)
+
+
+def _joined(*pieces: Any) -> Any:
+    return None if pieces[0] is None else np.concatenate(pieces)
+
+
+def joined_predictors(blocks: Sequence[Block]) -> tuple[Floats, tuple[Codes, ...]]:
+    """The dense columns and the factors of all the blocks together."""
+    factors = tuple(
+        Codes(pieces[0].size, *map(_joined, *(piece[1:] for piece in pieces)))
+        for pieces in zip(*(block.factors for block in blocks), strict=True)
+    )
+    return np.hstack([block.dense for block in blocks]), factors
+
+
+def joined_outcome(blocks: Sequence[Block]) -> Outcome:
+    return Outcome(*map(_joined, *(block.outcome for block in blocks)))
 
 
 def split_off(pieces: Gram, number: int) -> tuple[Floats, Any, Gram]:

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from rglm.solver.rows.block import Block, Outcome
+from rglm.solver.rows.block import Block, Outcome, joined_outcome
 from rglm.solver.rows.layout import Layout, find_centres
 from rglm.solver.rows.threads import in_order, serial_unless_tiny
 from rglm.support.arrays import Floats
@@ -82,6 +82,10 @@ class LocalRows:
     def collect(self, function: Callable[[Block], Floats]) -> Floats:
         """The function's values for every row."""
         return np.concatenate(list(in_order(function, self.blocks)))
+
+    def outcome(self) -> Outcome:
+        """Of every row, in new arrays."""
+        return joined_outcome(self.blocks)
 
 
 def steady_blas(rows: Rows) -> AbstractContextManager[object]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from rglm.solver.rows.block import Outcome
+from rglm.solver.rows.block import joined_predictors
 from rglm.solver.rows.reduce import LocalRows
 from rglm.support.arrays import Floats, Ints
 
@@ -25,15 +25,12 @@ class Regressors(NamedTuple):
     @classmethod
     def raw(cls, rows: LocalRows) -> Regressors:
         """The raw columns of the blocks."""
-        dense, indicators = np.hstack([block.dense for block in rows.blocks]).T, []
-        for pieces in zip(*(block.factors for block in rows.blocks), strict=True):
-            values = np.concatenate([piece.scaled(np.ones(len(piece.codes))) for piece in pieces])
-            codes = np.concatenate([piece.codes for piece in pieces])
-            indicators.append(summing(codes, pieces[0].size, values).T)
-        if not indicators:
-            return cls(dense)
+        dense, factors = joined_predictors(rows.blocks)
+        if not factors:
+            return cls(dense.T)
+        indicators = [summing(codes, size, multiplier).T for size, codes, multiplier in factors]
         coded = scipy.sparse.hstack(indicators, format="csr")
-        return cls(dense, coded, scipy.sparse.eye_array(dense.shape[1] + coded.shape[1], format="csr"))
+        return cls(dense.T, coded, scipy.sparse.eye_array(len(dense) + coded.shape[1], format="csr"))
 
     def along(self, axes: Any) -> Regressors:
         """X @ axes."""
@@ -82,13 +79,3 @@ def summing(groups: Ints, n_groups: int, values: Floats | None = None) -> Any:
     """The sparse matrix that adds up the rows of each group, each times its value."""
     values = np.ones(len(groups)) if values is None else values
     return scipy.sparse.csc_array((values, groups, np.arange(len(groups) + 1)), (n_groups, len(groups)))
-
-
-def whole_outcome(rows: LocalRows) -> Outcome:
-    """The response, weights and offset of every row, with ones and zeros for those that were not given."""
-    outcomes = [block.outcome for block in rows.blocks]
-    return Outcome(
-        np.concatenate([each.y for each in outcomes]),
-        np.concatenate([each.prior_weights() for each in outcomes]),
-        np.concatenate([np.zeros(len(each.y)) if each.offset is None else each.offset for each in outcomes]),
-    )
