@@ -41,6 +41,13 @@ class AnovaOptions(NamedTuple):
             )
 
 
+def sequential_losses(model: HasLikelihood) -> Floats:
+    """Rows of the rise in the deviance and the degrees of freedom freed, with no term, one, and so on."""
+    terms = scopes.listed(model)
+    held = (scopes.positions_of(model, terms[size:]) for size in range(len(terms) + 1))
+    return np.array([held_at_zero(model, positions) for positions in held]).T
+
+
 def sequential_columns(df_left: Floats, left: Floats) -> dict[str, Floats]:
     """An analysis of deviance, from the residual degrees of freedom and deviances of growing models."""
     df = changes(df_left)
@@ -60,9 +67,7 @@ def anova_of_one(given: Fitted, options: AnovaOptions) -> RFrame:
     """Likelihood-ratio tests of each term after those before it."""
     model = with_likelihood(given, "anova")
     options.allow_only("this model", "Chisq", "none")
-    terms = scopes.listed(model)
-    held = (scopes.positions_of(model, terms[size:]) for size in range(len(terms) + 1))
-    rises, lost = np.array([held_at_zero(model, positions) for positions in held]).T
+    rises, lost = sequential_losses(model)
     columns = sequential_columns(model.df_residual + lost, model.deviance + rises)
     if options.test != "none":
         columns["Pr(>Chi)"] = chi_squared_tail(columns["Deviance"], columns["Df"])

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from rglm.models.clogit.likelihood import MatchedSets, Slopes
+from rglm.solver.linalg.aliasing import skipping_cholesky
 from rglm.solver.linalg.least_squares import cholesky, inverse_upper, solve_normal, solve_upper
 from rglm.solver.newton.coordinates import check_magnitudes
 from rglm.solver.newton.maximise import along_flat_directions
@@ -64,11 +65,7 @@ class _Surface(Newton):
 
 def _independent(gram: Floats) -> tuple[Bools, Floats]:
     """The columns that are no combination of earlier ones, and the Cholesky factor of their products."""
-    upper = np.zeros_like(gram)
-    for column in range(len(gram)):
-        rest = gram[column, column:] - upper[:column, column] @ upper[:column, column:]
-        if rest[0] > _ALIASED * gram[column, column]:
-            upper[column, column:] = rest / np.sqrt(rest[0])
+    upper = skipping_cholesky(gram, _ALIASED * gram.diagonal())
     kept = upper.diagonal() > 0
     return kept, upper[np.ix_(kept, kept)]
 

@@ -1,7 +1,6 @@
 """Where survival, car and broom word a conditional logit's tables in their own way, and what compares."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -10,10 +9,9 @@ from rglm.contract.fitted import Fitted
 from rglm.inference.anova_table import AnovaTable, anova_table, row_numbers
 from rglm.inference.comparison import nesting, scopes
 from rglm.inference.comparison.conventions import Conventions, conventions
-from rglm.inference.comparison.deviance import AnovaOptions, anova_of_one, anova_of_several
+from rglm.inference.comparison.deviance import AnovaOptions, anova_of_one, anova_of_several, sequential_losses
 from rglm.inference.comparison.model_tests import log_likelihoods
 from rglm.inference.comparison.significance import changes, chi_squared_tail
-from rglm.inference.comparison.term_tests import held_at_zero
 from rglm.inference.effects.estimability import absorbed_groups
 from rglm.inference.effects.response import ResponseWords, describe_response, observed_response, response_name
 from rglm.inference.reports.tidiers import fit_measures
@@ -82,11 +80,9 @@ def _response(model: Clogit) -> str:
 
 @anova_of_one.register
 def _terms_in_turn(model: Clogit, options: AnovaOptions) -> AnovaTable:
-    terms = scopes.listed(model)
-    held = (scopes.positions_of(model, terms[size:]) for size in range(len(terms) + 1))
-    rises, lost = np.array([*map(partial(held_at_zero, model), held)]).T
+    rises, lost = sequential_losses(model)
     heading = [f" Cox model: response is {_response(model)}", "Terms added sequentially (first to last)\n"]
-    rows = ["NULL", *(term.label for term in terms)]
+    rows = ["NULL", *(term.label for term in scopes.listed(model))]
     return _table(options, model.loglik[1] - rises / 2, lost, np.ones(len(rows), bool), rows, heading)
 
 

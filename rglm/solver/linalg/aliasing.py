@@ -14,7 +14,7 @@ from rglm.solver.linalg.least_squares import cholesky, condition_limit, solve_no
 from rglm.solver.rows.basis import Basis
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.reduce import Rows
-from rglm.support.arrays import Bools, Floats, Ints
+from rglm.support.arrays import Floats, Ints
 
 _TOLERANCE = 1e-11  # R's, at its default epsilon
 _NO_PART = 1e-7  # a column's share of a dependency that counts as none
@@ -134,7 +134,7 @@ def _from_gram(
     limit, is_kept = condition_limit(rows, basis), rule.lengths > 0
     upper = cholesky(gram[np.ix_(is_kept, is_kept)], limit, sizes[is_kept])
     if upper is None:
-        is_kept = _clearly_independent(gram, sizes)
+        is_kept = skipping_cholesky(gram, 1e-9 * sizes).diagonal() > 0
         upper = cholesky(gram[np.ix_(is_kept, is_kept)], limit, sizes[is_kept])
     kept, dropped = np.flatnonzero(is_kept), np.flatnonzero(~is_kept)
     if upper is None or _is_rounding(upper, rule.length_of_ones, rule.centres[kept]):
@@ -165,17 +165,17 @@ def _lengths(rows: Rows, basis: Basis, chosen: Callable[[Block], Floats], combin
     return np.sqrt(rows.reduce(of_block))
 
 
-def _clearly_independent(gram: Floats, sizes: Floats) -> Bools:
-    """Cholesky in the columns' own order, skipping each column whose pivot is nearly zero beside its size."""
-    upper, is_kept = np.zeros(gram.shape), np.zeros(len(gram), dtype=bool)
+def skipping_cholesky(gram: Floats, floors: Floats) -> Floats:
+    """Cholesky in the columns' own order. A column whose pivot is not above its floor gets a row of zeros."""
+    upper = np.zeros(gram.shape)
     for start in range(0, len(gram), _PANEL):
         span = slice(start, start + _PANEL)
         panel = gram[span, start:] - upper[:start, span].T @ upper[:start, start:]
         for column, row in enumerate(panel, start):
             rest = row[column - start :] - upper[start:column, column] @ upper[start:column, column:]
-            if rest[0] > 1e-9 * sizes[column] > 0:
-                upper[column, column:], is_kept[column] = rest / np.sqrt(rest[0]), True
-    return is_kept
+            if rest[0] > floors[column] > 0:
+                upper[column, column:] = rest / np.sqrt(rest[0])
+    return upper
 
 
 def _from_triangle(matrix: Floats, rule: _AliasingRule) -> Dependencies:
