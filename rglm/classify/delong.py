@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from rglm.base.htest import HTest
+from rglm.base.htest import Alternative, HTest, Tails
 from rglm.classify.curve import ROC, Area, Scored, delong_variance
 from rglm.classify.roc import as_curve, roc
 from rglm.support.arguments import Level, match_arg
@@ -24,7 +24,7 @@ def roc_test(
     predictor2: Any = None,
     *,
     method: Literal["delong"] = "delong",
-    alternative: Literal["two.sided", "less", "greater"] = "two.sided",
+    alternative: Alternative = "two.sided",
     paired: bool | None = None,
     conf_level: Level = 0.95,
 ) -> HTest:
@@ -65,7 +65,6 @@ def roc_test(
     is_paired = common is not None
     variance, df = (_paired_variance(first, second), np.inf) if is_paired else _welch(first, second)
     statistic = _standardised(difference, variance)
-    below, above = scipy.special.stdtr(df, [statistic, -statistic]).tolist()
     margin = float(scipy.special.ndtri((1 + conf_level) / 2) * np.sqrt(variance))
     return HTest(
         f"DeLong's test for two {'correlated ' * is_paired}ROC curves",
@@ -74,7 +73,7 @@ def roc_test(
         "Z" if is_paired else "D",
         None if is_paired else df,
         None if is_paired else "df",
-        {"less": below, "greater": above, "two.sided": 2 * min(below, above)}[alternative],
+        Tails(alternative).of_score(statistic, df),
         alternative=alternative,
         null_value=("difference in AUC", 0),
         conf_int=(difference - margin, difference + margin) if is_paired else None,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
 import scipy
 
-from rglm.base.htest import HTest
+from rglm.base.htest import Alternative, HTest, Tails
 from rglm.base.random.stream import Seed
 from rglm.base.random.variates import runif
 from rglm.contract.draws import seeded, simulator
@@ -21,7 +21,6 @@ from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 from rglm.support.progress import progress
 
-Alternative: TypeAlias = Literal["two.sided", "greater", "less"]
 _NO_PLOT = "To draw, call plot(simulateResiduals(fit))."
 
 
@@ -138,8 +137,7 @@ def testUniformity(
 
 def _against_simulations(method: str, name: str, figures: Floats, alternative: Alternative) -> HTest:
     observed, simulated = figures[0], figures[1:]
-    tails = {"greater": np.mean(simulated >= observed), "less": np.mean(simulated <= observed)}
-    p_value = float(tails.get(alternative, min(2 * min(tails.values()), 1)))
+    p_value = Tails(alternative).p_value(np.mean(simulated <= observed), np.mean(simulated >= observed))
     with np.errstate(all="ignore"):
         ratio = float(observed / simulated.mean())
     return HTest(method, "simulationOutput", ratio, name, None, None, p_value, alternative=alternative)

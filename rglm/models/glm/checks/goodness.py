@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import scipy
 from rglm.base.columns import kind_of
 from rglm.base.factors.binning import cut_codes, cut_labels
 from rglm.base.factors.levels import encode
-from rglm.base.htest import HTest
+from rglm.base.htest import Alternative, HTest, Tails
 from rglm.base.tables.contingency import two_way
 from rglm.base.vectors import as_floats, as_numbers, as_series, line_up
 from rglm.contract.components import HasFamily
@@ -155,7 +155,7 @@ def hoslem_test(x: Any, y: Any = None, g: Annotated[int, _GROUPS] = 10) -> Hosme
 def dispersiontest(
     object: Fitted,
     trafo: float | Callable[..., Any] | None = None,
-    alternative: Literal["greater", "two.sided", "less"] = "greater",
+    alternative: Alternative = "greater",
 ) -> HTest:
     """Cameron and Trivedi's test of a Poisson model's variance, as AER's `dispersiontest`.
 
@@ -181,8 +181,7 @@ def dispersiontest(
     z = float(
         alpha / np.sqrt(np.sum((excess - alpha * regressor) ** 2) / (len(y) - 1) / (regressor @ regressor))
     )
-    tails = {"greater": scipy.special.ndtr(-z), "less": scipy.special.ndtr(z)}
-    p_value = float(tails.get(alternative, 2 * min(tails.values())))
+    p_value = Tails(alternative).of_score(z)
     name, null = ("dispersion", 1) if trafo is None else ("alpha", 0)
     title = {"greater": "Overdispersion", "less": "Underdispersion"}.get(alternative, "Dispersion")
     test = HTest(f"{title} test", name_of(object, "fit"), z, "z", None, None, p_value)
