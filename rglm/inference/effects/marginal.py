@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
+from rglm.base.quantiles import five_numbers
 from rglm.base.vectors import as_floats, as_series
 from rglm.contract.capabilities import HasPredictors
 from rglm.contract.fitted import Fitted, require
@@ -118,18 +119,10 @@ def avg_slopes(
     return table
 
 
-def _five_numbers(values: Floats) -> Floats:
-    """Tukey's: the extremes, the hinges and the median."""
-    ordered, count = np.sort(values), len(values)
-    hinge = (count + 3) // 2 / 2
-    depths = np.array([1, hinge, (count + 1) / 2, count + 1 - hinge, count]) - 1
-    return np.unique((ordered[np.floor(depths).astype(int)] + ordered[np.ceil(depths).astype(int)]) / 2)
-
-
 def _usual_values(rows: EffectRows, name: str) -> pd.Series[Any]:
     kind = rows.kinds[name]
     if kind == "numeric" and not rows.is_discrete(name):
-        return pd.Series(_five_numbers(as_floats(rows.known[name].dropna())))
+        return pd.Series(np.unique(five_numbers(as_floats(rows.known[name].dropna()))))
     if kind not in ("numeric", "logical", "text", "factor"):
         raise RglmError(f'{name} is a date or a time: give its values, as in variables={{"{name}": [...]}}.')
     values = [level.value for level in rows.levels(name)]

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rglm.models.classifiers.lda import LDA
 from rglm.plots import canvas
+from rglm.plots.canvas import Axes
 from rglm.plots.generic import draw
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_CLASSES = 21
 

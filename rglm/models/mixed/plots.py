@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +10,9 @@ from rglm.inference.coefficients.limits import cutoff_for
 from rglm.models.mixed.model import MixedModel
 from rglm.models.mixed.results import RandomEffects
 from rglm.plots import canvas
+from rglm.plots.canvas import Axes, Figure
 from rglm.plots.generic import draw
 from rglm.support.arguments import Level
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MOST_NAMED = 40
 _MOST_AS_SHAPES = 2000

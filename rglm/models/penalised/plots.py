@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from rglm.models.penalised.cv_glmnet import TunedPath
 from rglm.models.penalised.glmnet import PenalisedPath
-from rglm.plots.canvas import COLOURS, DASHES, GREY, GUIDE, VERMILION, axes_for, name_axes, plain
+from rglm.plots.canvas import COLOURS, DASHES, GREY, GUIDE, VERMILION, Axes, axes_for, name_axes, plain
 from rglm.plots.generic import draw
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_LABELS = 20
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.distributions import qnorm
-from rglm.base.quantiles import quantiles
+from rglm.base.quantiles import plotting_positions, quantiles
 from rglm.base.vectors import as_series, labels_of, line_up
 from rglm.plots import canvas
 from rglm.plots.canvas import Axes
@@ -186,10 +186,7 @@ def qqnorm(y: Any, **options: Unpack[TitledMarks]) -> Axes:
     'Normal Q-Q Plot'
     """
     values = of_vectors(y=y)[0].some_finite()
-    count = np.count_nonzero(~np.isnan(values))
-    shift, expected = 3 / 8 if count <= 10 else 1 / 2, np.full(len(values), np.nan)
-    shares = (np.arange(1, count + 1) - shift) / (count + 1 - 2 * shift)
-    expected[np.argsort(values, kind="stable")[:count]] = qnorm(shares)
+    expected = qnorm(plotting_positions(values))
     ax = draw_xy(style.new_plot(options.get("ax")), expected, values, "p", PlotData(y).by_row(options))
     return style.titled(ax, options, "Theoretical Quantiles", "Sample Quantiles", "Normal Q-Q Plot")
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from rglm.base.quantiles import five_numbers
 from rglm.base.round_values import round_step
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -91,16 +92,14 @@ def histogram(x: Floats, breaks: Breaks, right: bool) -> Histogram:
 
 
 def box_statistics(samples: list[Floats], names: list[str], reach: float) -> BoxStatistics:
-    """Tukey's hinges, which are not the quartiles, and whiskers to the last values within `reach` boxes."""
+    """Tukey's hinges, and whiskers to the last values within `reach` boxes."""
     stats, sizes, outliers = np.full((5, len(samples)), np.nan), [], []
     for box, sample in zip(stats.T, samples, strict=True):
         x = sample[~np.isnan(sample)]
         is_out = np.zeros(n := len(x), dtype=bool)
         if n:
-            hinge, ranked = (n + 3) // 2 / 2, np.sort(x)
-            depths = np.array([1, hinge, (n + 1) / 2, n + 1 - hinge, n]) - 1
             with np.errstate(invalid="ignore"):
-                box[:] = (ranked[np.floor(depths).astype(int)] + ranked[np.ceil(depths).astype(int)]) / 2
+                box[:] = five_numbers(x)
                 if reach:
                     step = reach * (box[3] - box[1])
                     is_out = (x < box[1] - step) | (x > box[3] + step)

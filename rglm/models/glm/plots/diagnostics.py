@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import scipy
 
+from rglm.base.quantiles import plotting_positions
 from rglm.base.vectors import label_of
 from rglm.contract.fitted_rows import fitted_column, rows_in_memory
 from rglm.models.glm.checks.influence import Influence
@@ -19,7 +20,7 @@ from rglm.plots.generic import draw
 from rglm.plots.marks import draw_points, draw_stems, label_points
 from rglm.printing.frame_text import labels
 from rglm.solver.rows.block import Block
-from rglm.support.arrays import Floats, Ints
+from rglm.support.arrays import Floats, Ints, extremes
 from rglm.support.conditions import RglmError, warn
 
 _MOST_LABELS = 100
@@ -93,17 +94,13 @@ class _Panels:
         title = self.pearson_title if self.is_linear else "|Std. Deviance resid.|"
         ax.set(title="Q-Q Residuals", xlabel="Theoretical Quantiles", ylabel=title)
         y = self.deviance if self.is_linear else abs(self.deviance)
-        known = np.flatnonzero(np.isfinite(y))
-        if not (n := len(known)):
+        if not (known := np.isfinite(y)).any():
             return
-        # R's `ppoints`.
-        shift = 3 / 8 if n <= 10 else 1 / 2
-        x, order = np.full(len(y), np.nan), known[np.argsort(y[known], kind="stable")]
-        x[order] = self._quantile((np.arange(1, n + 1) - shift) / (n + 1 - 2 * shift))
+        x = self._quantile(plotting_positions(np.where(known, y, np.nan)))
         draw_points(ax, x, y)
         ax.margins(y=0.08)
-        through = self._quantile(np.array([0.25, 0.75])), np.quantile(y[order], [0.25, 0.75])
-        ends = x[order[[0, -1]]]
+        through = self._quantile(np.array([0.25, 0.75])), np.quantile(y[known], [0.25, 0.75])
+        ends = np.array(extremes(x[known]))
         ax.plot(ends, np.polyval(np.polyfit(*through, 1), ends), scaley=False, gid="quartiles", **GUIDE)
         self._label(ax, x, y, y)
 
