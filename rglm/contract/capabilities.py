@@ -206,6 +206,8 @@ class HasPredictors(HasParameters):
     lacking = "a linear predictor"
     predictor_remarks: ClassVar[tuple[str, ...]] = ()
     """What a reader of its effects must know, such as that random effects are left out."""
+    is_survey: ClassVar[bool] = False
+    """Whether the weights say how much of a population each row stands for."""
 
     @property
     @abstractmethod

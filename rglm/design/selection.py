@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from rglm.design.terms import FrameTerms, Key
+from rglm.printing.row_matrix import RowVector
 from rglm.rlang.evaluate import about
 from rglm.rlang.functions.indexing import positions_of
 from rglm.rlang.learner import Value, literal
 from rglm.rlang.vector import missing_rows
-from rglm.support.arrays import Bools, Ints
+from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.conditions import RglmError
 
 Rows = TypeVar("Rows", pd.Series, pd.DataFrame)
@@ -37,6 +38,10 @@ class Selection(NamedTuple):
             return rows
         by_position = rows.set_axis(np.flatnonzero(self.kept))
         return by_position.reindex(range(len(self.kept))).set_axis(self.offered)
+
+    def labelled(self, values: Floats) -> pd.Series[float]:
+        """A value for each fitted row, with its label, and padded."""
+        return self.pad(RowVector(values, self.index))
 
 
 def checked_lengths(values: Mapping[Key, Value], terms: FrameTerms, size: int) -> dict[Key, Value]:

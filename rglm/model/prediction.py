@@ -27,7 +27,7 @@ from rglm.solver.rows.layout import Layout
 from rglm.solver.rows.levels import LevelBasis, fitting_basis
 from rglm.solver.rows.reduce import Rows, each_block
 from rglm.support.arguments import match_arg
-from rglm.support.arrays import Floats
+from rglm.support.arrays import Bools, Floats
 from rglm.support.conditions import warn
 
 AnyModel = TypeVar("AnyModel")
@@ -123,6 +123,13 @@ class Estimability(NamedTuple):
     aliased: list[str]
     null_space: Floats
 
+    def warn_of(self, is_arbitrary: Bools) -> None:
+        if count := np.count_nonzero(is_arbitrary):
+            warn(
+                f"The fit is rank-deficient, and the prediction for {count} of these rows is arbitrary: it "
+                f"depends on an aliased coefficient ({', '.join(self.aliased[:8])}), which is taken as zero."
+            )
+
 
 class _Predicts(Protocol):
     @property
@@ -155,19 +162,14 @@ class _Replay(NamedTuple):
 
     def read(self, newdata: Any) -> NewRows:
         new = new_rows(self.designs, newdata)
-        if self.estimability is None:
+        if (found := self.estimability) is None:
             return new
-        aliased, null_space = self.estimability
 
         def recipe(layout: Layout) -> BlockFunction:
-            raw = layout.raw(null_space)
+            raw = layout.raw(found.null_space)
             return lambda block: abs(block.times(raw)).max(axis=1, initial=0)
 
-        if count := int((self.values(new, recipe) > 1).sum()):
-            warn(
-                f"The fit is rank-deficient, and the prediction for {count} of these rows is arbitrary: it "
-                f"depends on an aliased coefficient ({', '.join(aliased[:8])}), which is taken as zero."
-            )
+        found.warn_of(self.values(new, recipe) > 1)
         return new
 
     def labelled(self, new: NewRows, recipe: Recipe, columns: list[str] | None) -> Any:

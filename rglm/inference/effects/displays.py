@@ -18,7 +18,7 @@ from rglm.inference.coefficients.covariance import Vcov
 from rglm.inference.coefficients.limits import as_names
 from rglm.inference.effects.bands import Band, Bands, MeanCurves, as_levels
 from rglm.inference.effects.display_tables import TermEffect, TermEffects
-from rglm.inference.effects.grid import Input, Inputs, check_inputs, crossing, fitted_offset, is_survey
+from rglm.inference.effects.grid import Input, Inputs, check_inputs, crossing, fitted_offset
 from rglm.inference.effects.scenarios import ChangedRows, Scenarios
 from rglm.printing.numbers import signif
 from rglm.rlang.coding import Contrast, coding_matrix
@@ -68,8 +68,8 @@ class _Displays:
         self.given = self.inputs.single_values(options.get("given_values") or {}, "given_values")
         self.fitted = {design: Scenarios(design, self.inputs.frame) for design in self.inputs.designs}
         offsets = {design: fitted_offset(model, design) for design in self.fitted}
-        self.weights = self.inputs.weights if is_survey(model) else None
-        used = self.inputs.used if is_survey(model) else slice(None)
+        self.weights = self.inputs.weights if model.is_survey else None
+        used = self.inputs.used if model.is_survey else slice(None)
         self.offsets = {
             design: 0.0 if own is None else float(np.average(own[used], weights=self.weights))
             for design, own in offsets.items()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, singledispatch
+from functools import cached_property
 from math import prod
 from typing import Any, Literal
 
@@ -46,12 +46,6 @@ def fitted_offset(model: HasPredictors, design: Design) -> Floats | None:
     if offsets is None or not design.offsets:
         return None
     return offsets if offsets.ndim == 1 else offsets[:, list(model.designs.values()).index(design)]
-
-
-@singledispatch
-def is_survey(model: HasPredictors) -> bool:
-    """Whether the weights say how much of a population each row stands for."""
-    return False
 
 
 def learned_levels(designs: Iterable[Design], name: str) -> tuple[str, ...]:

@@ -22,7 +22,6 @@ from rglm.inference.effects.grid import (
     complete_rows,
     designs_of,
     fitted_offset,
-    is_survey,
     learned_levels,
 )
 from rglm.inference.effects.scenarios import ChangedRows, Scenarios
@@ -142,7 +141,7 @@ class EffectRows:
         return column if self._complete is None else column[self._complete]
 
     def _weights(self, wts: Any) -> Floats:
-        if wts is False and self.is_own and is_survey(self.model):
+        if wts is False and self.is_own and self.model.is_survey:
             warn("The average is over the sample, without the survey's weights. For those, give wts=True.")
         if wts is None or wts is False:
             return np.ones(len(self.frame))

@@ -24,7 +24,6 @@ from rglm.models.clogit.saved import ClogitState, SetFigures
 from rglm.models.clogit.strata import claim_strata, set_codes, sets_of_new_rows
 from rglm.models.clogit.summary import ClogitSummary
 from rglm.models.glm.response import family_coding
-from rglm.printing.row_matrix import RowVector
 from rglm.solver.families.builtin import binomial
 from rglm.solver.rows.block import Block
 from rglm.solver.rows.layout import Layout
@@ -196,7 +195,7 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
                     'type="expected" is for the fitted rows, within their sets. For new sets of one case, '
                     'divide type="risk", reference="zero" by its sum in each set.'
                 )
-            return self._seen.selection.pad(self._expected())
+            return self._seen.selection.labelled(self._expected())
         eta = Predictor(self, newdata).series(self._linear) - self.figures.mean_offset
         if reference == "sample":
             eta = eta - self.sample_centre
@@ -214,13 +213,13 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
         seen = self._seen
         means = np.bincount(self.sets, self._eta() - self._offset) / np.bincount(self.sets)
         if newdata is None:
-            return seen.selection.pad(pd.Series(means[self.sets], seen.selection.index)).to_numpy()
+            return seen.selection.labelled(means[self.sets]).to_numpy()
         return np.append(means, np.nan)[sets_of_new_rows(seen, self.sets, newdata)]
 
-    def _expected(self) -> pd.Series[float]:
+    def _expected(self) -> Floats:
         problem, chances = self._problem(), self._seen.rows.outcome().y
         chances[problem.sets.rows] = problem.chances(self.estimate.coefficients)
-        return RowVector(chances, self._seen.selection.index)
+        return chances
 
     def fitted(self) -> pd.Series[float]:
         """As in survival, the linear predictors."""
@@ -228,12 +227,12 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
 
     def resid(self, type: Literal["martingale", "deviance"] | None = None) -> pd.Series[float]:
         """The response less its chance within the set, or survival's "deviance" residuals made from that."""
-        y, expected = self._seen.rows.outcome().y, np.asarray(self._expected())
+        y, expected = self._seen.rows.outcome().y, self._expected()
         found = y - expected
         if type == "deviance":
             with np.errstate(divide="ignore"):
                 found = np.sign(found) * np.sqrt(2 * abs(found + np.log(np.where(y > 0, expected, 1))))
-        return self._seen.selection.pad(RowVector(found, self._seen.selection.index))
+        return self._seen.selection.labelled(found)
 
     # survival's components
 

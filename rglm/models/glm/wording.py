@@ -57,6 +57,12 @@ def family_words(model: HasParameters, family: Family, is_binary: bool) -> Respo
     )
 
 
+def family_limits(family: Family, eta: Floats, unclamped: bool) -> Floats:
+    """With gaps where the family allows no such mean."""
+    low, high = family.eta_range
+    return np.where((low <= eta[:, :1]) & (eta[:, :1] <= high), as_means(family, eta, unclamped), np.nan)
+
+
 @describe_response.register
 def _words(model: IRLSModel) -> ResponseWords:
     return family_words(model, model.family, model.totals.is_binary)
@@ -74,10 +80,7 @@ def _observed(model: IRLSModel) -> Floats:
 
 @mean_limits.register
 def _limits(model: IRLSModel, eta: Floats) -> Floats:
-    """With gaps where the family allows no such mean."""
-    low, high = model.family.eta_range
-    is_valid = (low <= eta[:, :1]) & (eta[:, :1] <= high)
-    return np.where(is_valid, as_means(model.family, eta, model.solution.unclamped), np.nan)
+    return family_limits(model.family, eta, model.solution.unclamped)
 
 
 @modes_of.register

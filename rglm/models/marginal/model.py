@@ -18,16 +18,15 @@ from rglm.inference.effects.response import ResponseWords, describe_response, ob
 from rglm.model.model import Model, Settings
 from rglm.model.observations import LocalObservations, refuse_partitions
 from rglm.model.prediction import BlockFunction, Estimability, PredictionWithErrors, Predictor, Recipe
-from rglm.models.glm.linked_mean import LinkedMean
-from rglm.models.glm.prediction import as_means, means_on
+from rglm.models.glm.linked_mean import LinkedMean, family_residuals
+from rglm.models.glm.prediction import means_on
 from rglm.models.glm.response import family_coding
 from rglm.models.glm.saved_family import SavedFamily
-from rglm.models.glm.wording import family_words
+from rglm.models.glm.wording import family_limits, family_words
 from rglm.models.marginal.estimate import MarginalEstimate
-from rglm.printing.row_matrix import RowVector
 from rglm.solver.families.family import Family
 from rglm.solver.families.likelihood import mean_and_slope
-from rglm.solver.rows.block import Block
+from rglm.solver.rows.block import Block, Outcome
 from rglm.solver.rows.layout import Layout
 from rglm.storage.schema import State, picked
 from rglm.support.arrays import Floats
@@ -165,17 +164,9 @@ class MarginalModel(Model[Settings], LinkedMean):
 
     def _residuals(self, kind: str, divisors: Floats | float = 1.0) -> pd.Series[float]:
         """The prior weights are divided by `divisors`."""
-        seen, family, y = self.observations, self.family, self.y.to_numpy()
-        mu, slope = mean_and_slope(family, np.asarray(self.linear_predictors), True)
-        found = y - mu
-        if kind == "working":
-            found /= slope
-        elif kind == "pearson":
-            found *= np.sqrt(seen.prior_weights() / divisors / family.variance(mu))
-        elif kind == "deviance":
-            deviances = family.dev_resids(y, mu, seen.prior_weights() / divisors)
-            found = np.copysign(np.sqrt(np.maximum(deviances, 0)), found)
-        return seen.selection.pad(RowVector(found, seen.selection.index))
+        seen, eta = self.observations, np.asarray(self.linear_predictors)
+        outcome = Outcome(np.asarray(self.y), seen.prior_weights() / divisors)
+        return seen.selection.labelled(family_residuals(self.family, kind, outcome, eta, True))
 
     fitted_values = property(fitted)
 
@@ -206,5 +197,4 @@ def _observed(model: MarginalModel[Any]) -> Floats:
 
 @mean_limits.register(MarginalModel)
 def _limits(model: MarginalModel[Any], eta: Floats) -> Floats:
-    low, high = model.family.eta_range
-    return np.where((low <= eta[:, :1]) & (eta[:, :1] <= high), as_means(model.family, eta, True), np.nan)
+    return family_limits(model.family, eta, True)

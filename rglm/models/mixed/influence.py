@@ -49,8 +49,8 @@ def _influence(model: MixedModel) -> tuple[Floats, Floats]:
 def _measure(model: MixedModel, verb: str, method: Any, excluded: float = np.nan) -> pd.Series[float]:
     if verb not in ("hatvalues", "cooks_distance"):
         return row_measure.dispatch(object)(model, verb, method, excluded)
-    values = prediction.on_fitted_rows(model, _influence(model)[verb == "cooks_distance"])
-    weights = prediction.on_fitted_rows(model, model.observations.prior_weights()).to_numpy()
+    values = model.observations.selection.labelled(_influence(model)[verb == "cooks_distance"])
+    weights = model.observations.selection.labelled(model.observations.prior_weights()).to_numpy()
     used: pd.Series[float] = values.mask(np.isnan(weights), excluded)[weights != 0]
     return used
 

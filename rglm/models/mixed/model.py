@@ -52,11 +52,12 @@ class MixedModel(MixedFitted):
         se_fit: bool = False,
     ) -> pd.Series[float] | PredictionWithErrors:
         """`re_form` names the random terms to use: None for all, "~0" for none, or such as "~ (1 | g)"."""
-        terms, labelled = prediction.chosen_terms(self, re_form), partial(prediction.on_fitted_rows, self)
+        terms = prediction.chosen_terms(self, re_form)
         if se_fit and (terms or random_only):
             raise RglmError('se_fit=True gives the errors of the fixed part alone, so it needs re_form="~0".')
         if newdata is None:
             eta = prediction.linear_predictor(self, terms, not random_only)
+            labelled = self.observations.selection.labelled
         else:
             new = prediction.on_new_rows(self, newdata, terms, not random_only, allow_new_levels)
             eta, labelled = np.asarray(new), partial(RowVector, index=new.index)
@@ -75,7 +76,7 @@ class MixedModel(MixedFitted):
     ) -> pd.Series[float]:
         """By default "response" residuals for a linear model, and else "deviance" ones."""
         values = prediction.residuals(self, type or ("response" if self.family.is_linear else "deviance"))
-        return prediction.on_fitted_rows(self, values / self.sigma() if scaled else values)
+        return self.observations.selection.labelled(values / self.sigma() if scaled else values)
 
     residuals = resid
 

@@ -17,6 +17,7 @@ from rglm.design.terms import terms_of
 from rglm.model.model import local_observations
 from rglm.model.parts import part_columns
 from rglm.models.glm.draws import family_simulator
+from rglm.models.glm.linked_mean import family_residuals
 from rglm.models.mixed.fit import MixedFitted
 from rglm.models.mixed.groups import label_of, part_of, plain_factor
 from rglm.printing.row_matrix import RowVector
@@ -27,7 +28,7 @@ from rglm.rlang.nodes import Name, Node, names_in
 from rglm.rlang.table import DataColumns, as_table, is_partitioned
 from rglm.rlang.vector import Vector, some
 from rglm.support.arrays import Floats, Ints
-from rglm.support.conditions import RglmError, warn
+from rglm.support.conditions import RglmError
 from rglm.support.model_matrix import ModelMatrix
 
 RandomForm: TypeAlias = str | Formula | float | None
@@ -57,11 +58,6 @@ def chosen_terms(model: MixedFitted, re_form: RandomForm) -> list[int]:
     return [number for number, each in enumerate(known) if each in map(_identity, terms)]
 
 
-def on_fitted_rows(model: MixedFitted, values: Floats) -> pd.Series[float]:
-    selection = model.observations.selection
-    return selection.pad(RowVector(values, selection.index))
-
-
 def fixed_predictor(model: MixedFitted) -> Floats:
     """Of the fitted rows, with the offset."""
     rows, offset = model.rows.observations.rows, model.rows.outcome().offset
@@ -86,14 +82,7 @@ def linear_predictor(model: MixedFitted, terms: Sequence[int] | None = None, fix
 
 
 def residuals(model: MixedFitted, kind: str) -> Floats:
-    family, eta, outcome = model.family, linear_predictor(model), model.rows.outcome()
-    mu = family.linkinv(eta)
-    misses, weights = outcome.y - mu, outcome.prior_weights()
-    if kind == "deviance":
-        return np.asarray(np.sign(misses) * np.sqrt(np.maximum(family.dev_resids(outcome.y, mu, weights), 0)))
-    if kind == "pearson":
-        return np.asarray(misses * np.sqrt(weights / family.variance(mu)))
-    return np.asarray(misses / family.mu_eta(eta) if kind == "working" else misses)
+    return family_residuals(model.family, kind, model.rows.outcome(), linear_predictor(model), False)
 
 
 def _group_values(model: MixedFitted, table: DataColumns, node: Node) -> Vector:
@@ -137,11 +126,7 @@ def _warn_if_arbitrary(model: MixedFitted, matrix: ModelMatrix) -> None:
         # Only the dependencies that lie within the fixed part count.
         outside = np.setdiff1d(np.concatenate([own, *others]), own)
         directions = found.null_space[np.ix_(own, abs(found.null_space[outside]).sum(axis=0) < 1e-3)]
-        if count := int(np.any([abs(matrix.times(each)) > 1 for each in directions.T], axis=0).sum()):
-            warn(
-                f"The fit is rank-deficient, and the prediction for {count} of these rows is arbitrary: it "
-                f"depends on an aliased coefficient ({', '.join(found.aliased[:8])}), which is taken as zero."
-            )
+        found.warn_of(np.any([abs(matrix.times(each)) > 1 for each in directions.T], axis=0))
 
 
 def on_new_rows(

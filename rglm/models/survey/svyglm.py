@@ -13,7 +13,6 @@ import pandas as pd
 from rglm.design.formula import Formula, as_formula
 from rglm.design.specification import Specification
 from rglm.inference.comparison.conventions import Conventions, conventions
-from rglm.inference.effects.grid import is_survey
 from rglm.inference.means.modes import Mode, family_mode, modes_of
 from rglm.inference.reports.tidiers import fit_measures
 from rglm.model.arguments import CallArguments, ModelCall, data_and_family_of
@@ -51,6 +50,7 @@ class Svyglm(MarginalModel[SurveySettings], saved_as="svyglm"):
     function, wald_verbs = "svyglm", "Anova(), waldtest() or regTermTest()"
     own_arguments = ("family", "design", "subset", "rescale", "start", "offset", "contrasts", "na_action")
     settings_of, coeftest_df, kind_of_errors = SurveySettings, inf, "design-based"
+    is_survey = True
 
     figures: SurveyFigures
 
@@ -169,11 +169,6 @@ class Svyglm(MarginalModel[SurveySettings], saved_as="svyglm"):
 @conventions.register
 def _conventions(model: Svyglm) -> Conventions:
     return Conventions(f"svyglm with {model.family.family}", wald_test="F")
-
-
-@is_survey.register
-def _is_survey(model: Svyglm) -> bool:
-    return True
 
 
 @modes_of.register
