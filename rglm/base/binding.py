@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.columns import kind_of
-from rglm.base.vectors import as_numbers, as_series, columns_of
+from rglm.base.vectors import as_numbers, as_series, columns_of, places_of
 from rglm.printing.frame_text import is_unnamed
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.report import Report
@@ -90,7 +90,7 @@ def _aligned(column: _Column, position: int, rows: pd.Index, function: str) -> A
         )
     if index is None or index.equals(rows):
         return values
-    if index.is_unique and rows.is_unique and (order := index.get_indexer(rows)).min() >= 0:
+    if (order := places_of(rows, index)) is not None:
         return values.take(order)
     if is_unnamed(index):
         return values

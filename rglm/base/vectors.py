@@ -141,6 +141,13 @@ def line_up(columns: Sequence[tuple[str, Any]]) -> list[pd.Series]:
     return lined_up
 
 
+def places_of(rows: pd.Index, among: pd.Index) -> Ints | None:
+    """Where each row label lies among others. None unless all are there, and no label repeats."""
+    if rows.is_unique and among.is_unique and ((places := among.get_indexer(rows)) >= 0).all():
+        return places
+    return None
+
+
 def in_order(values: Labelled, rows: pd.Index, name: str) -> Labelled:
     """Values in the order of as many row labels. Rows that are just numbered from 0 pair by position."""
     own = values.index

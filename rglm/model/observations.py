@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from rglm.base.vectors import places_of
 from rglm.design.formula import Formula
 from rglm.design.frame import build, model_frame, raw_variables
 from rglm.design.specification import Specification
@@ -64,8 +65,8 @@ class LocalObservations:
         if ours.shape != theirs.shape:
             return False
         if not ours.index.equals(theirs.index):
-            if ours.index.is_unique and theirs.index.is_unique and ours.index.isin(theirs.index).all():
-                theirs = theirs.loc[ours.index]
+            if (places := places_of(ours.index, theirs.index)) is not None:
+                theirs = theirs.take(places)
             elif not (self._was_renumbered(other) or other._was_renumbered(self)):
                 return False
         return bool(np.allclose(ours, theirs, rtol=1e-12, atol=0))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rglm.base.vectors import places_of
 from rglm.contract.capabilities import HasParameters
 from rglm.contract.fitted import Fitted
 from rglm.inference.anova_table import AnovaTable, anova_table, row_numbers
@@ -45,9 +46,8 @@ def _observed(model: Clogit) -> None:
 def _has_sets_of(large: Clogit, small: HasParameters) -> bool:
     if not isinstance(small, Clogit) or len(small.sets) != len(large.sets):
         return False
-    ours, theirs = large.observations.selection.index, small.observations.selection.index
-    is_shuffled = ours.is_unique and theirs.is_unique and ours.isin(theirs).all()
-    sets = small.sets[theirs.get_indexer(ours)] if is_shuffled else small.sets
+    places = places_of(large.observations.selection.index, small.observations.selection.index)
+    sets = small.sets if places is None else small.sets[places]
     n_pairs = len(np.unique(large.sets * len(sets) + sets))
     return n_pairs == large.figures.n_sets == small.figures.n_sets
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from rglm.base.vectors import places_of
 from rglm.contract.capabilities import HasParameters
 from rglm.contract.fitted import Fitted
 from rglm.inference.anova_table import AnovaTable, anova_table
@@ -78,11 +79,9 @@ def _covariances_times(model: MixedModel, places: Ints) -> Floats:
 def _has_effects_of(large: MixedModel, small: MixedModel) -> bool:
     """Whether the larger model's covariances span the smaller one's, as (f | g) spans (1 | g/f)."""
     ours, theirs = (model.observations.selection.index for model in (large, small))
-    in_order: Ints = np.arange(len(ours))
-    places = in_order
-    if ours.is_unique and theirs.is_unique and theirs.isin(ours).all():  # one frame may have been sorted
-        places = ours.get_indexer(theirs)
-    have, wanted = _covariances_times(large, in_order), _covariances_times(small, places)
+    in_order, places = np.arange(len(ours)), places_of(theirs, ours)  # one frame may have been sorted
+    have = _covariances_times(large, in_order)
+    wanted = _covariances_times(small, in_order if places is None else places)
     return bool(abs(wanted - have @ np.linalg.lstsq(have, wanted, rcond=1e-10)[0]).max() < 1e-7)
 
 
