@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from rglm.base.vectors import places_of
 from rglm.contract.fitted import Fitted, refusal
 from rglm.inference.comparison.nesting import require_same_rows
 from rglm.models.counts.densities import log_density
@@ -89,8 +90,8 @@ def vuong(m1: Fitted, m2: Fitted, digits: int | None = None) -> VuongTest:
     weights = first.observations.prior_weights()
     require_same_rows([first, second])
     ours, theirs = _row_likelihoods(first), _row_likelihoods(second)
-    if ours.index.is_unique and theirs.index.is_unique and ours.index.isin(theirs.index).all():
-        theirs = theirs.loc[ours.index]
+    if (places := places_of(ours.index, theirs.index)) is not None:
+        theirs = theirs.take(places)
     gaps, weights = (ours.to_numpy() - theirs.to_numpy())[weights > 0], weights[weights > 0]
     count, total = weights.sum(), weights @ gaps
     if count < 2:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from rglm.base.vectors import places_of
 from rglm.contract.fitted import Fitted
 from rglm.inference.anova_table import AnovaTable, anova_table
 from rglm.inference.coefficients.wald import wald_statistic
@@ -53,8 +54,8 @@ def _terms_in_turn(model: Geeglm, options: AnovaOptions) -> AnovaTable:
 def _wald_within(large: Geeglm, small: Geeglm) -> tuple[float, int]:
     """That the larger model's linear predictor lies in the span of the smaller one's columns."""
     ours, theirs = large.model_matrix(), small.model_matrix()
-    if ours.index.is_unique and theirs.index.is_unique and ours.index.isin(theirs.index).all():
-        theirs = theirs.loc[ours.index]
+    if (places := places_of(ours.index, theirs.index)) is not None:
+        theirs = theirs.take(places)
     wide = ours.to_numpy()[:, large.parameters.is_estimated]
     narrow = theirs.to_numpy()[:, small.parameters.is_estimated]
     basis, upper = np.linalg.qr(wide)
