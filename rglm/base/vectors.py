@@ -141,6 +141,12 @@ def line_up(columns: Sequence[tuple[str, Any]]) -> list[pd.Series]:
     return lined_up
 
 
+def are_among(rows: pd.Index, others: pd.Index) -> bool:
+    if rows.nlevels != others.nlevels:  # a MultiIndex raises when it is searched for labels of another depth
+        rows, others = rows.to_flat_index(), others.to_flat_index()
+    return bool(rows.isin(others).all())
+
+
 def places_of(rows: pd.Index, among: pd.Index) -> Ints | None:
     """Where each row label lies among others. None unless all are there, and no label repeats."""
     if rows.is_unique and among.is_unique and ((places := among.get_indexer(rows)) >= 0).all():
@@ -153,7 +159,7 @@ def in_order(values: Labelled, rows: pd.Index, name: str) -> Labelled:
     own = values.index
     if own.equals(rows):
         return values
-    if not (own.isin(rows).all() and rows.isin(own).all()):
+    if not (are_among(own, rows) and are_among(rows, own)):
         positions = pd.RangeIndex(len(rows))
         if positions.equals(own) or positions.equals(rows):
             return values

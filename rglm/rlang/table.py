@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rglm.base.columns import library_of
-from rglm.base.vectors import as_series, in_order, items_of
+from rglm.base.vectors import are_among, as_series, in_order, items_of
 from rglm.support.conditions import RglmError
 
 _PANDAS_COPIES_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
@@ -120,7 +120,7 @@ def on_index(values: Any, index: pd.Index | None, name: str) -> Any:
         return in_order(values, index, name)
     # An index of 0, 1, 2, ... may come from reset_index(), and then says nothing of which rows these were.
     is_numbered = pd.RangeIndex(len(index)).equals(index)
-    is_covered = values.index.is_unique and index.isin(values.index).all() and not is_numbered
+    is_covered = values.index.is_unique and are_among(index, values.index) and not is_numbered
     return values.reindex(index) if is_covered else values
 
 

@@ -2,7 +2,20 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rglm import RglmError, confusion_matrix, cut, factor, levels, pnorm, rnorm, sample, summary, table
+from rglm import (
+    RglmError,
+    anova,
+    confusion_matrix,
+    cut,
+    factor,
+    levels,
+    lm,
+    pnorm,
+    rnorm,
+    sample,
+    summary,
+    table,
+)
 from rglm.base.vectors import as_numbers, as_series
 
 
@@ -26,6 +39,18 @@ def test_numbered_rows_pair_by_position():
         [1, 0],
         [0, 1],
     ]
+
+
+def test_labels_of_several_levels_meet_plain_ones():
+    plain = pd.DataFrame({"y": [1.0, 2, 6], "w": [1.0, 1, 2]})
+    nested = plain.set_axis(pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)]))
+    assert lm("y ~ 1", plain, weights=nested.w).coef().iloc[0] == pytest.approx(15 / 4)
+    with pytest.raises(RglmError, match="other row labels"):
+        table(plain.y.set_axis(list("abc")), nested.w)
+    with pytest.raises(RglmError, match="lengths differ"):
+        lm("y ~ 1", nested[:2], weights=plain.w)
+    with pytest.raises(RglmError, match="same rows"):
+        anova(lm("y ~ 1", plain), lm("y ~ w", nested[::-1]))
 
 
 def test_frames_line_up_by_label():
