@@ -15,11 +15,14 @@ from rglm.base.factors.levels import as_factor, encode
 from rglm.base.random.stream import stream
 from rglm.base.vectors import labels_of
 from rglm.classify.labels import MAX_CLASSES
+from rglm.contract.capabilities import HasParameters
+from rglm.inference.comparison.nesting import can_hold
 from rglm.model.arguments import CallArguments
 from rglm.model.maximum_likelihood import MaximumLikelihood
 from rglm.model.model import Settings
 from rglm.model.observations import AnyObservations
 from rglm.model.prediction import without_rows
+from rglm.model.response import AS_GIVEN
 from rglm.printing.row_matrix import RowVector
 from rglm.solver.rows.block import Block
 from rglm.storage.design import require
@@ -112,9 +115,9 @@ def classes_of(observations: AnyObservations, function: str) -> Classes:
 
 
 class ClassModel(MaximumLikelihood[Settings]):
-    """Its `response` is the probability of each class. The last of its settings is `classes`."""
+    """Its `response` is each class's probability. Its settings are a named tuple that ends in `classes`."""
 
-    writes_summary = True
+    response_coding, writes_summary = AS_GIVEN, True
 
     @classmethod
     def from_rows(
@@ -135,8 +138,7 @@ class ClassModel(MaximumLikelihood[Settings]):
 
     def resid(self, type: Literal["response"] | None = None) -> pd.DataFrame:
         """Each class's observed share of a row, less its probability."""
-        classes, response = self.settings[-1], without_rows(self).response
-        recipe = self._of_predictors(partial(response, values=self.estimate.parameters))
+        classes, recipe = self.settings[-1], self._of_predictors(without_rows(self).fitted_response)
         chances = recipe(self.observations.rows.layout)
 
         def of_block(block: Block) -> Floats:
@@ -144,6 +146,12 @@ class ClassModel(MaximumLikelihood[Settings]):
             return np.asarray((observed / observed.sum(axis=0)).T - chances(block))
 
         return self.observations.frame(of_block, self.lev)
+
+
+@can_hold.register(ClassModel)
+def _can_hold(large: ClassModel[Any], small: HasParameters) -> bool:
+    """The classes are the same, since the rows are."""
+    return type(small) is type(large) and small.settings[:-1] == large.settings[:-1]
 
 
 def softmax(scores: Floats) -> Floats:

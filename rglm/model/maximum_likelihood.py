@@ -13,6 +13,7 @@ import numpy as np
 from rglm.contract.capabilities import (
     NO_TERM,
     HasLikelihood,
+    HasParameters,
     HasPredictors,
     HasScores,
     LinearPredictor,
@@ -20,13 +21,16 @@ from rglm.contract.capabilities import (
     Restricted,
 )
 from rglm.contract.log_likelihood import LogLik
+from rglm.inference.comparison.nesting import can_hold
 from rglm.model.arguments import as_start
 from rglm.model.model import Model, Settings
 from rglm.model.observations import AnyObservations
 from rglm.model.parts import part_columns
 from rglm.model.prediction import BlockFunction, Estimability, Predictor, Recipe, column_facts, without_rows
+from rglm.model.response import NUMBERS
 from rglm.model.text import infinite_labels, with_notes
 from rglm.printing.frame_text import series_text
+from rglm.printing.labelled import NamedVector
 from rglm.printing.numbers import format_number
 from rglm.solver.newton.likelihood import Derivatives, PredictorColumns, RowLikelihood
 from rglm.solver.newton.maximise import Estimate, maximise
@@ -43,7 +47,7 @@ class Equation(NamedTuple):
     """One linear predictor of a model."""
 
     name: str = ""
-    """Such as a class, or "zero"."""
+    """Such as a class. That of a further part of the formula, such as "zero", has the part's name."""
     part: str | None = ""
     """The part of the formula that gives its columns and offset. None is one parameter, such as log theta."""
     of: str = ""
@@ -73,6 +77,7 @@ class MaximumLikelihood(Model[Settings], HasLikelihood, HasScores, HasPredictors
     Weights count repeated rows.
     """
 
+    response_coding = NUMBERS
     estimate: Estimate
     facts: RowFacts
 
@@ -110,10 +115,20 @@ class MaximumLikelihood(Model[Settings], HasLikelihood, HasScores, HasPredictors
             if self.estimate.rank < size:
                 null_space = column_facts(rows, True).null_space
         self.facts = RowFacts(observations.n_rows, observations.n_missing, null_space)
+        with np.errstate(all="ignore"):
+            shape = self.response(np.zeros((2, len(self.predictors))), self.estimate.parameters).shape
+        if shape != (2, len(self.outcomes) or 1):
+            raise TypeError(
+                f"{type(self).__name__}.response() must give a column for the mean, or one for each of its "
+                f"`outcomes`. For two rows it gave the shape {shape}."
+            )
 
     @cached_property
     def likelihood(self) -> RowLikelihood:
         (equations, thresholds), parts = self.structure, list(self.designs)
+        for name, part, _ in equations:
+            if part and name != part:  # a parameter's part says which design has its term
+                raise TypeError(f"The equation of the formula's part '{part}' needs that name, not '{name}'.")
         places = part_columns(self.designs.values())
         predictors = [
             PredictorColumns(None) if part is None else PredictorColumns(places[n := parts.index(part)], n)
@@ -147,6 +162,11 @@ class MaximumLikelihood(Model[Settings], HasLikelihood, HasScores, HasPredictors
     @property
     def parameters(self) -> Parameters:
         return self._unestimated._replace(values=self.estimate.parameters.copy())
+
+    @property
+    def coefficients(self) -> NamedVector:
+        """As in R, without the thresholds and scales, which `vcov` and `summary` have."""
+        return NamedVector(super().coefficients[self.parameters.terms != NO_TERM])
 
     def covariance(self) -> Floats:
         kept = self.parameters.is_estimated
@@ -269,15 +289,27 @@ class MaximumLikelihood(Model[Settings], HasLikelihood, HasScores, HasPredictors
         if type == "link":
             names = [predictor.part for predictor in self.predictors]
             return self.on_rows(newdata, np.asarray, names if len(names) > 1 else ())
-        response = partial(without_rows(self).response, values=self.parameters.values)
-        return self.on_rows(newdata, response, self.outcomes)
+        return self.on_rows(newdata, without_rows(self).fitted_response, self.outcomes)
+
+    def fitted_response(self, eta: Floats) -> Floats:
+        return self.response(eta, self.estimate.parameters)
 
     def fitted(self) -> Any:
         return MaximumLikelihood.predict(self)
 
     def text(self) -> str:
         text = (
-            f"Call:\n{self.call.text()}\n\nCoefficients:\n{series_text(self.coefficients)}\n\n"
+            f"Call:\n{self.call.text()}\n\nCoefficients:\n{series_text(super().coefficients)}\n\n"
             f"Log-likelihood: {format_number(float(self.logLik()))} on {self.estimate.rank} Df"
         )
         return with_notes(text, self.notes())
+
+
+@can_hold.register(MaximumLikelihood)
+def _can_hold(large: MaximumLikelihood[Any], small: HasParameters) -> bool:
+    """Other settings, or another column for an argument such as `status=`, may mean another likelihood."""
+    if type(small) is not type(large):
+        return False
+    ours, theirs = dict(small.call.arguments), dict(large.call.arguments)
+    names = [name.replace("_", ".") for name in large.row_arguments]
+    return small.settings == large.settings and all(ours.get(name) == theirs.get(name) for name in names)

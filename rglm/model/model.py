@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from rglm.contract.capabilities import HasParameters
 from rglm.contract.fitted import Fitted
 from rglm.design.design import Design
 from rglm.design.formula import Formula, as_formula
@@ -21,7 +22,7 @@ from rglm.model.observations import AnyObservations, LocalObservations, observe
 from rglm.model.parts import width_of
 from rglm.model.prediction import Estimability, PredictionList
 from rglm.model.response import AS_GIVEN, ResponseCoding
-from rglm.model.shared_arguments import add_shared_arguments
+from rglm.model.shared_arguments import add_shared_arguments, wald_summary
 from rglm.printing.labelled import NamedMatrix
 from rglm.printing.markup import Element
 from rglm.printing.report import Report
@@ -32,6 +33,7 @@ from rglm.storage.privacy import refuse_rows
 from rglm.storage.schema import VERSION, State, to_plain
 from rglm.support.arguments import did_you_mean
 from rglm.support.arrays import Floats
+from rglm.support.boundary import checked
 from rglm.support.conditions import RglmError
 
 Settings = TypeVar("Settings", bound=tuple[Any, ...])
@@ -66,6 +68,8 @@ class Model(Methods, Fitted, Generic[Settings]):
         if saved_as is not None:
             if SAVED_KINDS.get(saved_as, cls).__qualname__ != cls.__qualname__:
                 raise TypeError(f"{SAVED_KINDS[saved_as].__qualname__} is already saved as '{saved_as}'.")
+            if "return" not in cls.state.__annotations__:
+                raise TypeError(f"{cls.__qualname__}.state() needs a return annotation: its files' schema.")
             SAVED_KINDS[saved_as] = cls
 
     def __init__(
@@ -105,9 +109,16 @@ class Model(Methods, Fitted, Generic[Settings]):
     @classmethod
     def from_call(cls, settings: Settings, **given: Any) -> Self:
         """Fit for a user's call. `given` has the formula and the other arguments, which the fit echoes."""
+        cls._refuse_unknown(given.keys() - {"formula", "start", *getattr(settings, "_fields", ())})
         of_design = {name: given[name] for name in given.keys() & {"formula", *DESIGN_ARGUMENTS}}
         own = {name: given.get(name) for name in cls.row_arguments}
         return cls._fit(specify(**of_design, claim=cls.claim, row_arguments=own), settings, given, ())
+
+    @classmethod
+    def _refuse_unknown(cls, names: Set[str]) -> None:
+        known = (*DESIGN_ARGUMENTS, *cls.row_arguments, *cls.own_arguments)
+        for name in sorted(names - {*known}):
+            raise RglmError(f"{cls.function}() has no argument {name}.{did_you_mean(name, known)}")
 
     @classmethod
     def _fit(
@@ -134,10 +145,8 @@ class Model(Methods, Fitted, Generic[Settings]):
 
     def update(self, formula: str | Formula | None = None, **changes: Any) -> Self:
         """Fit again with another formula, in which '.' is what it was, or with other arguments."""
+        self._refuse_unknown(changes.keys())
         of_rows = (*DESIGN_ARGUMENTS, *self.row_arguments)
-        known = (*of_rows, *self.own_arguments)
-        for name in changes.keys() - known:
-            raise RglmError(f"{self.function}() has no argument {name}.{did_you_mean(name, known)}")
         of_design = {name: value for name, value in changes.items() if name in of_rows}
         if formula is not None:
             of_design["formula"] = changes["formula"] = self.formula.update(formula)
@@ -181,7 +190,9 @@ class Model(Methods, Fitted, Generic[Settings]):
         """R's `predict`. Without `newdata`, for the fitted rows."""
 
     def summary(self, *arguments: Any, **options: Any) -> Report:
-        """The fit itself, unless the kind has more to say than it prints."""
+        """Wald's tests of the parameters, or else the fit itself, unless the kind has its own summary."""
+        if isinstance(self, HasParameters):
+            return checked(wald_summary, "summary")(self, *arguments, **options)
         if arguments or options:
             raise RglmError(f"The summary of a model from {self.function}() takes no arguments.")
         return self

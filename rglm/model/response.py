@@ -32,4 +32,9 @@ class ResponseCoding(NamedTuple):
         return response
 
 
-AS_GIVEN = ResponseCoding()
+def _check_numbers(response: Response) -> None:
+    if response.kind in ("factor", "text"):
+        raise RglmError(f"{response.name} holds classes, but this model needs numbers as its response.")
+
+
+AS_GIVEN, NUMBERS = ResponseCoding(), ResponseCoding(_check_numbers)

@@ -36,7 +36,9 @@ class WaldSummary(OneTableSummary):
         return [Verbatim(self._call), "Coefficients:", *self._coefmat().blocks(), *self.notes]
 
 
-def summary(model: Any, *, vcov: Vcov, digits: int | None = None, signif_stars: bool = True) -> WaldSummary:
+def wald_summary(
+    model: Any, *, vcov: Vcov = None, digits: int | None = None, signif_stars: bool = True
+) -> WaldSummary:
     covariance = ChosenCovariance(require(model, HasParameters, "summary"), vcov)
     return WaldSummary(model.call.text(), covariance, digits, signif_stars)
 
@@ -46,7 +48,7 @@ def _taking_vcov(method: Method) -> Method:
     def summarise(self: Any, *arguments: Any, vcov: Vcov = None, **options: Any) -> Any:
         if vcov is None or vcov is True:
             return method(self, *arguments, **options)
-        return checked(summary)(self, *arguments, vcov=vcov, **options)
+        return checked(wald_summary, "summary")(self, *arguments, vcov=vcov, **options)
 
     return summarise
 

@@ -10,10 +10,12 @@ from rglm import avg_slopes, confint, data, drop1, load_model, logLik, vcovHC
 from rglm.design.claims import Split, split_at_bars
 from rglm.model.likelihood_state import LikelihoodState
 from rglm.model.maximum_likelihood import Equation, MaximumLikelihood, Structure
+from rglm.model.response import AS_GIVEN
 
 
 class Ordinal(MaximumLikelihood):
     function, structure, outcomes = "ordinal", Structure(thresholds=("a|b", "b|c")), ("a", "b", "c")
+    response_coding = AS_GIVEN
 
     @classmethod
     def derivatives(cls, settings, outcome, eta):

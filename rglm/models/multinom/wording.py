@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from rglm.contract.capabilities import HasParameters
 from rglm.inference.comparison.conventions import Conventions, conventions
+from rglm.inference.comparison.nesting import can_hold
 from rglm.inference.comparison.scopes import Term
 from rglm.inference.comparison.single_terms import Criterion, criterion_for
 from rglm.inference.means.modes import Mode, class_probabilities, modes_of
@@ -42,6 +44,12 @@ class _NnetCriterion(Criterion):
 
     def laid_out(self, columns: Mapping[str, Floats], labels: list[str], heading: list[str]) -> RFrame:
         return RFrame(columns, index=labels) if self.is_plain else super().laid_out(columns, labels, heading)
+
+
+@can_hold.register
+def _can_hold(large: Multinom, small: HasParameters) -> bool:
+    """Its settings steer only the iteration."""
+    return isinstance(small, Multinom)
 
 
 @parameter_labels.register

@@ -6,9 +6,7 @@ from math import inf
 
 import numpy as np
 
-from rglm.contract.capabilities import HasParameters
 from rglm.inference.comparison.conventions import Conventions, conventions
-from rglm.inference.comparison.nesting import can_hold
 from rglm.inference.effects.response import ResponseWords, describe_response, response_name
 from rglm.inference.means.modes import Mode, class_probabilities, modes_of
 from rglm.inference.means.scales import scale_named
@@ -20,11 +18,6 @@ from rglm.support.arrays import Floats
 @conventions.register
 def _conventions(model: Polr) -> Conventions:
     return Conventions(title="ordinal regression models")
-
-
-@can_hold.register
-def _can_hold(large: Polr, small: HasParameters) -> bool:
-    return isinstance(small, Polr) and small.method == large.method
 
 
 @describe_response.register
