@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from rglm.design.selection import Selection
 from rglm.design.specification import Specification, specify
 from rglm.design.terms import terms_of
 from rglm.model.observations import refuse_partitions
+from rglm.models.survey.domain import DomainSpecification, SomeRows, on_table
 from rglm.models.survey.stages import Stage, degrees_of_freedom, stages_of
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.layout import justified, vector_text
@@ -27,7 +29,7 @@ from rglm.rlang.evaluate import about
 from rglm.rlang.nodes import Argument, Call, Chain, Name, Node
 from rglm.rlang.nodes import Literal as Verbatim
 from rglm.rlang.syntax import parse_expression
-from rglm.rlang.table import is_frame, on_index
+from rglm.rlang.table import capture, is_frame, on_index
 from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError, warn
@@ -51,8 +53,12 @@ class SurveyDesign(FrozenReport):
         call: str,
         expressions: tuple[str, ...],
     ) -> None:
-        """`domain` marks the rows of a subset. `expressions` are the R expressions that `call` shows."""
-        self.source, self.stages, self.all_weights = source, stages, all_weights
+        """`expressions` are the R expressions that `call` shows.
+
+        In a subset, `domain` marks its rows of the `sample`, and `source` has only those.
+        """
+        self.sample, self.source = source.table, DomainSpecification.of(source)
+        self.stages, self.all_weights = stages, all_weights
         self.domain: Bools = np.ones(len(all_weights), dtype=bool)
         self.has_strata, self.has_fpc, self.lonely_psu = flags
         self.call, self.expressions = call, expressions
@@ -60,7 +66,7 @@ class SurveyDesign(FrozenReport):
     @property
     def weights(self) -> pd.Series[float]:
         """The sampling weights."""
-        return pd.Series(self.all_weights, self.source.table.index)[self.domain]
+        return pd.Series(self.all_weights[self.domain], self.source.table.index)
 
     def subset(self, subset: Any) -> SurveyDesign:
         """The rows that meet a condition. The variances still allow for every cluster that was drawn."""
@@ -68,11 +74,14 @@ class SurveyDesign(FrozenReport):
         values = from_column(_column(self.source, subset, "subset"))
         if values.kind != "logical":
             raise RglmError('subset takes a condition such as "age > 20", or True or False for each row.')
-        if not (domain := self.domain & (values.data == 1)).any():
+        if not (is_kept := values.data == 1).any():
             raise RglmError("The subset leaves no rows.")
+        source = replace(self.source, table=SomeRows(self.source.table, np.flatnonzero(is_kept)))
+        domain = self.domain.copy()
+        domain[self.domain] = is_kept
         call = f"subset({name_of(self, 'design')}, {subset if is_text else name_of(subset, 'rows')})"
         part, expressions = copy(self), self.expressions + (subset,) * is_text
-        vars(part).update(domain=domain, call=call, expressions=expressions)
+        vars(part).update(source=source, domain=domain, call=call, expressions=expressions)
         return part
 
     def heading(self, rows: Any) -> str:
@@ -133,6 +142,8 @@ def _column(source: Specification, value: Any, name: str) -> pd.Series:
     with about(name):
         if isinstance(value, str):
             return source.evaluate(value, Selection(None, index))
+        if isinstance(source.table, SomeRows):
+            value = on_table(capture(value), source.table, "it")
         column = as_series(on_index(value, index, "it"))
         if len(column) != len(index):
             raise RglmError(f"it has {len(column):,} values, and the data has {len(index):,} rows.")

@@ -58,15 +58,15 @@ class Svyglm(MarginalModel[SurveySettings], saved_as="svyglm"):
     def on_design(
         cls, earlier: Specification, settings: SurveySettings, given: dict[str, Any], call: CallArguments = ()
     ) -> Self:
-        """`earlier` has the design's data, and whatever else an earlier call gave."""
+        """`earlier` has whatever an earlier call gave. Its data becomes the rows of the subset."""
         if given.keys() & {"design", "subset"}:
             design, subset = settings.design, settings.subset
             settings = settings._replace(part=design if subset is None else design.subset(subset))
-        weights, domain = settings.part.all_weights, settings.part.domain
-        if settings.rescale and weights[domain].any():
-            weights = weights / weights[domain].mean()
+        weights = settings.part.weights.to_numpy()
+        if settings.rescale and weights.any():
+            weights = weights / weights.mean()
         own = {name: given[name] for name in given.keys() & {"formula", "offset", "contrasts", "na_action"}}
-        specification = earlier.changed(weights=weights, subset=None if domain.all() else domain, **own)
+        specification = replace(earlier, table=settings.part.source.table).changed(weights=weights, **own)
         return cls._fit(specification, settings, given, call)
 
     def _solve(self, start: Floats | None) -> None:
@@ -94,8 +94,8 @@ class Svyglm(MarginalModel[SurveySettings], saved_as="svyglm"):
     @property
     def _positions(self) -> Ints:
         """Where the fitted rows lie among the design's."""
-        positions = self.observations.selection.positions
-        return np.arange(self.observations.n_rows) if positions is None else positions
+        rows, positions = np.flatnonzero(self.settings.part.domain), self.observations.selection.positions
+        return rows if positions is None else rows[positions]
 
     def update(self, formula: str | Formula | None = None, **changes: Any) -> Self:
         """Fit again with another formula, in which '.' is what it was, or with other arguments."""
@@ -104,7 +104,7 @@ class Svyglm(MarginalModel[SurveySettings], saved_as="svyglm"):
             raise RglmError(f"svyglm() has no argument {name}.{hint}")
         earlier, settings = self.observations.specification.on_rows(None), self.changed_settings(changes)
         if "design" in changes:
-            earlier = replace(earlier, table=_checked(settings.design).source.table)
+            _checked(settings.design)
         if formula is not None:
             changes["formula"] = self.formula.update(formula)
         changes.pop("rescale", None)
@@ -113,10 +113,11 @@ class Svyglm(MarginalModel[SurveySettings], saved_as="svyglm"):
         )
 
     def state(self) -> SvyglmState:
-        if (design := self.settings.design) is not None:
+        if (part := self.settings.part) is not None:
             # The design's call is saved for printing, and what is typed in it could list identifiers.
-            for typed in design.expressions:
-                refuse_rows([], {"subset": typed}, self.observations.specification, self.nobs())
+            whole = replace(self.observations.specification, table=part.sample).changed(weights=None)
+            for typed in part.expressions:
+                refuse_rows([], {"subset": typed}, whole, self.nobs())
         return self._state(SvyglmState)
 
     @property
