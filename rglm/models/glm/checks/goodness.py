@@ -15,6 +15,7 @@ from rglm.base.factors.levels import encode
 from rglm.base.htest import Alternative, HTest, Tails
 from rglm.base.tables.contingency import two_way
 from rglm.base.vectors import as_floats, as_numbers, as_series, line_up
+from rglm.contract.capabilities import HasLikelihood
 from rglm.contract.components import HasFamily
 from rglm.contract.fitted import Fitted, require
 from rglm.inference.checks.simulated_residuals import SimulatedResiduals, simulateResiduals, testDispersion
@@ -218,6 +219,11 @@ def check_overdispersion(x: Fitted | SimulatedResiduals) -> Overdispersion:
     >>> round(check_overdispersion(fit).dispersion_ratio, 3)
     4.262
     """
+    if isinstance(x, Fitted) and isinstance(x, HasFamily) and not isinstance(x, HasLikelihood):
+        raise RglmError(
+            f"check_overdispersion() takes the rows as independent, and {x.function}() does not. Its "
+            "standard errors hold whatever the dispersion, which summary(fit) shows."
+        )
     if isinstance(x, HasFamily) and x.family.family in ("poisson", "quasipoisson", "quasibinomial"):
         model: Any = x
         if not model.df_residual > 0:
@@ -225,5 +231,9 @@ def check_overdispersion(x: Fitted | SimulatedResiduals) -> Overdispersion:
         chisq = float(np.asarray((model.resid("pearson") ** 2).sum()))
         df = model.df_residual
         return Overdispersion(chisq / df, float(scipy.special.chdtrc(df, chisq)), chisq, df)
-    test = testDispersion(x if isinstance(x, SimulatedResiduals) else simulateResiduals(x))
+    if (simulated := x if isinstance(x, SimulatedResiduals) else simulateResiduals(x)).has_classes:
+        raise RglmError(
+            "check_overdispersion() is for counts, and this response has classes. Use testUniformity()."
+        )
+    test = testDispersion(simulated)
     return Overdispersion(test.statistic, test.p_value)
