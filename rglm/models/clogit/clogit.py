@@ -187,7 +187,7 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
         """The log odds ("lp") or the odds ("risk") against a reference; or a row's chance of being a case.
 
         The reference is the mean of the row's set, the mean of the sample, or all predictors at zero.
-        Its offset is the sample's mean, as in survival.
+        In each case its offset is the sample's mean.
         """
         if type == "expected":
             if newdata is not None or reference != "strata":
@@ -214,7 +214,8 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
         means = np.bincount(self.sets, self._eta() - self._offset) / np.bincount(self.sets)
         if newdata is None:
             return seen.selection.labelled(means[self.sets]).to_numpy()
-        return np.append(means, np.nan)[sets_of_new_rows(seen, self.sets, newdata)]
+        sets = sets_of_new_rows(seen, self.sets, newdata, self.design._new_levels_missing)
+        return np.append(means, np.nan)[sets]
 
     def _expected(self) -> Floats:
         problem, chances = self._problem(), self._seen.rows.outcome().y
