@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import scipy
 from scipy.linalg import lapack
 
@@ -100,11 +99,10 @@ def _lagged_sums(values: Floats, gaps: Ints, base: float, order: int) -> list[Fl
 class Autoregressive(_OneParameter):
     """Rows that are k steps apart in time have the correlation alpha^k."""
 
-    def __init__(self, clusters: Ints, weights: Floats, times: Ints | None) -> None:
-        """Without `times`, a cluster's rows are a step apart in the order in which they come."""
-        self.order = np.argsort(clusters, kind="stable") if times is None else np.lexsort((times, clusters))
+    def __init__(self, clusters: Ints, weights: Floats, times: Ints) -> None:
+        self.order = np.lexsort((times, clusters))
         self.clusters, self.weights = clusters[self.order], weights[self.order]
-        steps = 1 if times is None else np.diff(times[self.order], prepend=0)
+        steps = np.diff(times[self.order], prepend=0)
         self.gaps: Ints = np.where(np.diff(self.clusters, prepend=-1) == 0, steps, 0)
 
     def _by_row(self, s: Floats, alpha: float) -> Floats:
@@ -155,10 +153,8 @@ class Autoregressive(_OneParameter):
 class Unstructured:
     """Each pair of times has its own correlation, in the order 1:2, 1:3, ..., 2:3, ..."""
 
-    def __init__(self, clusters: Ints, weights: Floats, times: Ints | None) -> None:
-        """Without `times`, a row's time is its place in its cluster."""
-        self.clusters = clusters
-        self.times = pd.Series(clusters).groupby(clusters).cumcount().to_numpy() if times is None else times
+    def __init__(self, clusters: Ints, weights: Floats, times: Ints) -> None:
+        self.clusters, self.times = clusters, np.unique(times, return_inverse=True)[1]
         if (n_times := int(self.times.max()) + 1) > _MOST_TIMES:
             raise RglmError(
                 f'corstr="unstructured" takes up to {_MOST_TIMES} times, and there are {n_times:,}. '

@@ -41,7 +41,7 @@ def _correlation_criterion(fit: Geeglm, seen: LocalObservations) -> float:
     equations = EstimatingEquations.around(plain, np.zeros(0, np.intp), fixed)
     rows = equations.residuals(np.zeros(fit.rank))
     along_x = np.linalg.solve(plain.root, np.linalg.solve(plain.root, fit.estimate.variance).T)
-    return float(np.sum(plain.x.gram(rows.slopes**2) * along_x) / equations.scale(rows))
+    return float(np.sum(equations.x.gram(rows.slopes**2) * along_x) / equations.scale(rows))
 
 
 def _criteria(fit: object) -> list[float]:

@@ -36,7 +36,10 @@ class _Residuals(NamedTuple):
 
 
 class EstimatingEquations(NamedTuple):
-    """The parameters are shifts, along `x`, from the linear predictor `eta` of the independence fit."""
+    """The parameters are shifts, along `x`, from the linear predictor `eta` of the independence fit.
+
+    Rows of weight zero are left out.
+    """
 
     family: Family
     x: Regressors
@@ -48,13 +51,15 @@ class EstimatingEquations(NamedTuple):
 
     @classmethod
     def around(cls, fit: IndependenceFit, clusters: Ints, fixed_scale: float | None) -> EstimatingEquations:
-        glm = fit.glm
-        eta, y = np.asarray(glm.linear_predictors), np.asarray(glm.y)
-        return cls(glm.family, fit.x, eta, y, glm.observations.prior_weights(), clusters, fixed_scale)
+        glm, x, weights = fit.glm, fit.x, fit.glm.observations.prior_weights()
+        if not (used := weights > 0).all():
+            x = x.take(np.flatnonzero(used))
+        eta, y = np.asarray(glm.linear_predictors)[used], np.asarray(glm.y)[used]
+        return cls(glm.family, x, eta, y, weights[used], clusters, fixed_scale)
 
     def residuals(self, shift: Floats) -> _Residuals:
         mu, slope = mean_and_slope(self.family, self.eta + self.x.times(shift), unclamped=True)
-        factor = np.where(self.weights > 0, np.sqrt(self.weights / self.family.variance(mu)), 0)
+        factor = np.sqrt(self.weights / self.family.variance(mu))
         return _Residuals((self.y - mu) * factor, slope * factor, mu)
 
     def _is_valid(self, shift: Floats) -> bool:
@@ -120,7 +125,7 @@ class EstimatingEquations(NamedTuple):
             bread = np.full(information.shape, nan)
         slope = mean_and_slope(family, self.eta + self.x.times(shift), unclamped=True)[1]
         growth = family.variance_functions.slope(rows.mu) / family.variance(rows.mu)
-        by_eta = np.where(self.weights > 0, -rows.slopes - rows.pearson * slope * growth / 2, 0)
+        by_eta = -rows.slopes - rows.pearson * slope * growth / 2
 
         def through_coefficients(by_residual: Floats) -> Floats:
             return scores.times(bread @ self.x.cross(by_residual * by_eta))

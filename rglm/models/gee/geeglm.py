@@ -21,7 +21,7 @@ from rglm.printing.labelled import NamedVector
 from rglm.solver.families.builtin import FamilyLike, as_family, gaussian
 from rglm.solver.families.family import Family
 from rglm.support.arguments import Positive, match_arg
-from rglm.support.arrays import Floats, Ints
+from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.conditions import RglmError
 
 
@@ -36,29 +36,40 @@ class GeeglmState(MarginalState):
     figures: ClusterFigures
 
 
-def _clusters(seen: LocalObservations) -> Ints:
+def _clusters(seen: LocalObservations, used: Bools) -> Ints:
     if "id" not in seen.row_values or seen.row_values["id"].data.ndim > 1:
         raise RglmError(
             'geeglm() needs id=, one column that says which cluster a row is in, as id="subject".'
         )
-    codes, found = pd.factorize(seen.row_values["id"].data)
+    codes, found = pd.factorize(seen.row_values["id"].data[used])
     if len(found) < 2:
-        raise RglmError("id has only one value in the fitted rows. The standard errors need many clusters.")
+        raise RglmError(
+            "id has fewer than two values in the fitted rows of weight above zero. The standard errors need "
+            "many clusters."
+        )
     return np.asarray(codes)
 
 
-def _times(seen: LocalObservations, clusters: Ints, corstr: Corstr) -> tuple[Ints | None, tuple[str, ...]]:
-    """The rank of each row's wave, as in geepack; and a remark if that hides their spacing."""
-    if (waves := seen.row_values.get("waves")) is None or corstr not in ("ar1", "unstructured"):
-        return None, ()
+def _times(
+    seen: LocalObservations, used: Bools, clusters: Ints, corstr: Corstr
+) -> tuple[Ints, tuple[str, ...]]:
+    """The rank of each row's wave, as in geepack; and a remark if that hides their spacing.
+
+    Without waves it is the row's place in its cluster, where a row of weight zero is a missed visit.
+    """
+    if corstr not in ("ar1", "unstructured"):
+        return np.zeros(0, np.intp), ()
+    if (waves := seen.row_values.get("waves")) is None:
+        ids = pd.Series(seen.row_values["id"].data)
+        return ids.groupby(ids, sort=False).cumcount().to_numpy()[used], ()
     if waves.kind == "text" or waves.data.ndim > 1:
         raise RglmError(
             "waves must have an order in time: give numbers, dates, or a factor with its levels in order."
         )
-    values, times = np.unique(waves.data, return_inverse=True)
+    values, times = np.unique(waves.data[used], return_inverse=True)
     if (is_repeated := pd.Index(clusters * len(values) + times).duplicated()).any():
         raise RglmError(
-            f"The row labelled {seen.selection.index[int(is_repeated.argmax())]} has the same id and waves "
+            f"The row labelled {seen.selection.index[used][is_repeated][0]} has the same id and waves "
             f'as an earlier row, and "{corstr}" allows one row at a time. Check id, or use "exchangeable".'
         )
     steps = np.diff(values)
@@ -71,7 +82,7 @@ class Geeglm(MarginalModel[GeeSettings], saved_as="geeglm"):
     """A model fitted by generalised estimating equations. `alpha` is its working correlation."""
 
     function, wald_verbs = "geeglm", "anova(), Anova() or waldtest()"
-    own_arguments, row_arguments = (*GeeSettings._fields, "start"), ("id", "waves")
+    own_arguments, row_arguments = (*GeeSettings._fields, "start", "std_err"), ("id", "waves")
     settings_of, kind_of_errors = GeeSettings, "robust (sandwich)"
 
     figures: ClusterFigures
@@ -81,9 +92,10 @@ class Geeglm(MarginalModel[GeeSettings], saved_as="geeglm"):
         family, corstr, scale_fix, scale_value = self.settings
         if scale_value != 1 and not scale_fix:
             raise RglmError("scale_value is the scale under scale_fix=True. Give both, or neither.")
-        clusters = _clusters(seen)
-        times, remarks = _times(seen, clusters, corstr)
-        fit, weights = IndependenceFit.of(seen, family, start), seen.prior_weights()
+        used = seen.prior_weights() > 0
+        clusters = _clusters(seen, used)
+        times, remarks = _times(seen, used, clusters, corstr)
+        fit = IndependenceFit.of(seen, family, start)
         glm, faults, sizes = fit.glm, fit.faults(), np.bincount(clusters)
         equations = EstimatingEquations.around(fit, clusters, scale_value if scale_fix else None)
         correlation: Correlation | None = None
@@ -93,13 +105,13 @@ class Geeglm(MarginalModel[GeeSettings], saved_as="geeglm"):
                 if corstr != "independence":
                     if glm.boundary or glm.infinite_parameters().any():
                         raise Unsolved("With that fault no working correlation can be estimated.")
-                    if np.bincount(clusters, weights > 0).max() < 2:
+                    if sizes.max() < 2:
                         raise Unsolved("No cluster has two rows, so there is no correlation. Check id.")
                     if corstr == "exchangeable":
-                        correlation = Exchangeable(clusters, weights)
+                        correlation = Exchangeable(clusters, equations.weights)
                     else:
                         in_time = Autoregressive if corstr == "ar1" else Unstructured
-                        correlation = in_time(clusters, weights, times)
+                        correlation = in_time(clusters, equations.weights, times)
                     shift, alpha = equations.solve(correlation, glm.rank)
             except Unsolved as cause:
                 correlation, corstr = None, "independence"
@@ -122,6 +134,7 @@ class Geeglm(MarginalModel[GeeSettings], saved_as="geeglm"):
         )
 
     def changed_settings(self, changes: dict[str, Any]) -> GeeSettings:
+        match_arg(changes.pop("std_err", "san.se"), ("san.se",), "std_err")
         family, corstr, scale_fix, scale_value = super().changed_settings(changes)
         chosen: Any = match_arg(corstr, get_args(Corstr), "corstr")
         if not (isinstance(scale_fix, bool) and isinstance(scale_value, int | float) and scale_value > 0):
