@@ -21,14 +21,18 @@ from rglm import (
     RglmWarning,
     anova,
     binomial,
+    check_overdispersion,
     clogit,
     coef,
     data,
+    dispersiontest,
     drop1,
     geeglm,
     glm,
+    hoslem_test,
     load_model,
     lrtest,
+    polr,
     predict,
     quasibinomial,
     step,
@@ -123,6 +127,18 @@ def test_likelihood_verbs_name_the_wald_test(kind, verb):
         verb(FITS[kind](clustered(20, 4)))
 
 
+@pytest.mark.parametrize("kind", ["svyglm", "geeglm"])
+@pytest.mark.parametrize("check", [check_overdispersion, dispersiontest, hoslem_test])
+def test_checks_that_take_the_rows_as_independent_refuse(kind, check):
+    with pytest.raises(RglmError, match=kind):
+        check(FITS[kind](clustered(20, 4)).update("t ~ x", family="poisson"))
+
+
+def test_classes_have_no_overdispersion():
+    with pytest.raises(RglmError, match="has classes"):
+        check_overdispersion(polr("factor(parity) ~ age", infert))
+
+
 # Matched sets
 
 
@@ -165,6 +181,40 @@ def test_models_on_other_sets_do_not_compare():
     for verb in (anova, lrtest):
         with pytest.raises(RglmError, match="same matched sets"):
             verb(clogit("case ~ induced + strata(education)", infert), fit)
+
+
+@pytest.mark.parametrize(
+    "sets", ["age > median(age)", "cut(age, 3, labels = FALSE)", "education, age > least", "factor(parity)"]
+)
+def test_new_rows_find_their_sets_by_what_the_fit_learned(sets):
+    least = 30
+    fit = clogit(f"case ~ induced + strata({sets})", infert)
+    least += 5
+    assert_allclose(predict(fit, infert[:4]), predict(fit)[:4])
+
+
+@pytest.mark.parametrize(("fitted", "given"), [*itertools.permutations([float, "category", str], 2)])
+def test_a_set_is_found_as_a_number_or_as_its_label(fitted, given):
+    d = infert.assign(g=infert.stratum.astype(int) * 100_000)
+    fit, new = clogit("case ~ induced + strata(g)", d.astype({"g": fitted})), d.astype({"g": given})
+    assert_allclose(predict(fit, new[::-9]), predict(fit)[::-9])
+
+
+def test_new_rows_without_a_known_set():
+    d = infert.assign(g=infert.stratum.astype(int) + 2.0**52)
+    fit = clogit("case ~ induced + strata(g)", d)
+    new = d[:3].assign(g=[d.g.iloc[0], np.nan, 7])
+    assert_allclose(predict(fit, new, new_levels="na"), [predict(fit).iloc[0], np.nan, np.nan])
+    with pytest.raises(RglmError, match="no set with g = 7"):
+        predict(fit, new)
+    with pytest.raises(RglmError, match="Make it a column"):
+        predict(clogit("case ~ induced + strata(rank(age) > 99)", d), d)
+
+
+def test_the_sample_s_reference_has_the_mean_offset():
+    fit = clogit("case ~ induced + offset(log(age)) + strata(stratum)", infert)
+    survival_with_se_fit = [-0.14657150041, 0.33300157985, 0.33263348698]
+    assert_allclose(predict(fit, reference="sample")[:3], survival_with_se_fit, rtol=1e-6)
 
 
 def test_what_the_sets_cannot_tell_is_noted():
@@ -220,6 +270,58 @@ def test_a_subset_is_the_whole_design_with_weights_of_zero():
     assert_allclose(vcov(svyglm("m ~ x", design, subset="id > 7")), vcov(svyglm("m ~ x", zeroed)))
 
 
+@pytest.mark.parametrize(
+    ("term", "in_survey"),
+    [
+        ("scale(wt)", [-5.5531375256, 0.67121775919]),
+        ("I(wt > median(wt))", [-10.228888889, 0.94509463417]),
+        ("ns(wt, 2)", [-19.744118217, 3.0102549933]),
+        ("cut(wt, 2)", [-10.228888889, 0.94509463417]),
+        ("qsec + offset(hp / mean(hp))", [3.0949416888, 0.37263383221]),
+    ],
+)
+def test_terms_are_learned_from_the_rows_of_a_subset(term, in_survey):
+    design, formula = svydesign("carb", weights="gear", data=data("mtcars")), f"mpg ~ {term}"
+    part = design.subset("am == 1")
+    for fit in (
+        svyglm(formula, part),
+        svyglm(formula, design, subset="am == 1"),
+        svyglm(formula, design, subset="vs == 0").update(subset="am == 1"),
+        svyglm(formula, design).update(design=part),
+        svyglm("mpg ~ 1", part).update(formula),
+    ):
+        assert_allclose([fit.coef().iloc[1], fit.standard_errors()[1]], in_survey, rtol=1e-8)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_a_subset_of_a_subset_sees_only_its_rows(library):
+    cars = data("mtcars")
+    make = getattr(pytest.importorskip(library), "table" if library == "pyarrow" else "DataFrame")
+    part = svydesign("~ 1", weights="gear", data=make(cars.to_dict("list"))).subset("am == 1")
+    wt = cars.wt.to_numpy()
+    heavy = wt > np.median(wt[cars.am == 1])
+    for subset in ("wt > median(wt)", heavy, list(heavy[cars.am == 1])):
+        assert len(part.subset(subset).weights) == svyglm("mpg ~ wt", part, subset=subset).nobs() == 6
+    assert len(part.subset("wt > median(cars$wt)").weights) == 1
+
+
+def test_the_caller_s_vectors_follow_a_subset():
+    d = clustered(30, 4).rename(index="row{}".format)
+    d.loc["row50", "m"] = np.nan
+    design, rows = svydesign("id", weights="w", data=d), (d.id > 7).to_numpy()
+    wanted = svyglm("m ~ scale(x)", design, subset="id > 7", offset="t")
+    for v, u in [(d.x.to_numpy(), list(d.t)), (d.x[::-1], d.t[::-1]), (d.x[rows], d.t.to_numpy()[rows])]:
+        fit = svyglm("m ~ scale(v)", design, subset="id > 7", offset=u)
+        assert_allclose(vcov(pickle.loads(pickle.dumps(fit)).update(". ~ .")), vcov(wanted))
+        assert_allclose(wanted.observations.evaluate("v + t"), (d.x + d.t)[rows & d.m.notna()])
+        if len(v) == len(d):
+            for other in ("id < 20", None):
+                assert_allclose(vcov(fit.update(subset=other)), vcov(wanted.update(subset=other)))
+    v = d.x.to_numpy()
+    mixed = svyglm("m ~ I(v - mean(d$t))", design, subset="t > 0")
+    assert_allclose(mixed.coef(), mixed.update("m ~ I(x - 1.5)").coef())
+
+
 def test_update_keeps_the_rows_of_a_subset():
     d, least = clustered(30, 4), 8
     fit = svyglm("m ~ x", svydesign("id", weights="w", data=d), subset="id >= least")
@@ -268,6 +370,29 @@ def test_the_errors_of_scale_and_alpha_are_the_jackknife_s(corstr):
     jackknife = np.sqrt(np.diag(np.cov(np.transpose(fits), fweights=counts)) * len(common))
     found = summary(fitted(d))
     assert_allclose([found.dispersion.iloc[0, 1], found.corr.iloc[0, 1]], jackknife, rtol=0.1)
+
+
+def test_rows_of_weight_zero_give_geepack_s_fit_without_them():
+    fit = geeglm("y ~ week", binomial, bacteria, id="ID", weights=1 * (np.arange(220) % 7 > 0), corstr="exch")
+    assert_allclose([*fit.coef(), *fit.alpha], [1.776927878771, -0.093421831362, 0.16961313932], rtol=1e-7)
+
+
+@pytest.mark.parametrize("waves", ["t", None])
+@pytest.mark.parametrize("corstr", ["independence", "exchangeable", "ar1", "unstructured"])
+def test_a_row_of_weight_zero_is_a_missed_visit(corstr, waves):
+    d = clustered(60, 5).eval("w = w * (index % 7 > 0) * (id != 3) * (t < 4)")
+    fit = geeglm("y ~ x", binomial, d, id="id", waves=waves, weights="w", corstr=corstr)
+    without = fit.update(subset="w > 0", waves="t")
+    assert fit.corstr == corstr
+    assert repr(summary(fit)).partition("Coef")[2] == repr(summary(without)).partition("Coef")[2]
+    assert_allclose(QIC(fit), QIC(without))
+
+
+def test_update_takes_the_one_kind_of_standard_error():
+    fit = FITS["geeglm"](clustered(20, 4))
+    assert repr(fit.update(std_err="san.se")) == repr(fit)
+    with pytest.raises(RglmError, match=r"std_err must be.*san\.se"):
+        fit.update(std_err="jack")
 
 
 def test_a_scale_that_is_one_in_any_sample_has_no_error():
