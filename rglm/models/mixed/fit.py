@@ -25,6 +25,7 @@ from rglm.model.text import infinite_labels
 from rglm.models.glm.linked_mean import LinkedMean
 from rglm.models.glm.response import check_values, family_coding
 from rglm.models.mixed.fitting import GroupedRows, MixedSettings, Varying, check_terms, fitted, separated
+from rglm.models.mixed.formula import MixedFormula
 from rglm.models.mixed.groups import Levels, claim_bars
 from rglm.solver.families.builtin import NegativeBinomialFamily
 from rglm.solver.families.family import Family
@@ -98,6 +99,7 @@ class MixedFitted(Model[MixedSettings], HasLikelihood, LinkedMean):
         if fit.has_certain_rows and len(kept):
             infinite[kept] = separated(rows, kept, settings.family)
         model = cls(observations.design, arguments, settings, observations)
+        vars(model)["formula"] = MixedFormula(model.formula.left, model.formula.right)
         model.estimate, model.varying, model._rows = fit.estimate, rows.varying, rows
         levels = {name: groups.levels for name, groups in rows.groups.items()}
         model._predicted = Predicted(levels, rows.for_all_groups(fit))

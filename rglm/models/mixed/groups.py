@@ -28,6 +28,12 @@ def label_of(term: RandomTerm) -> str:
     return f"({deparse(term.effects.right)} | {term.group})"
 
 
+def identity_of(term: RandomTerm) -> tuple[object, ...]:
+    """The same for `(x | a:b)` and `(1 + x | b:a)`."""
+    effects = terms_of(term.effects)
+    return frozenset(term.factors), effects.intercept, frozenset(effects.factors)
+
+
 def part_of(term: RandomTerm) -> str | None:
     """The name of the design of its effects. A lone intercept needs none."""
     return str(term.effects) if term.effects.names else None

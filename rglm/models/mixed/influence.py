@@ -51,7 +51,7 @@ def _measure(model: MixedModel, verb: str, method: Any, excluded: float = np.nan
         return row_measure.dispatch(object)(model, verb, method, excluded)
     values = model.observations.selection.labelled(_influence(model)[verb == "cooks_distance"])
     weights = model.observations.selection.labelled(model.observations.prior_weights()).to_numpy()
-    used: pd.Series[float] = values.mask(np.isnan(weights), excluded)[weights != 0]
+    used: pd.Series[float] = values[weights != 0]
     return used
 
 

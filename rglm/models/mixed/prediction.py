@@ -12,18 +12,16 @@ from rglm.base.random.variates import rnorm
 from rglm.contract.draws import Simulator, simulator_of
 from rglm.design.claims import RandomTerm, pull_bars
 from rglm.design.formula import Formula, as_formula
-from rglm.design.replay import Replay
-from rglm.design.terms import terms_of
+from rglm.design.replay import Replay, input_kinds
 from rglm.model.model import local_observations
 from rglm.model.parts import part_columns
 from rglm.models.glm.draws import family_simulator
 from rglm.models.glm.linked_mean import family_residuals
 from rglm.models.mixed.fit import MixedFitted
-from rglm.models.mixed.groups import label_of, part_of, plain_factor
+from rglm.models.mixed.groups import identity_of, label_of, part_of, plain_factor
 from rglm.printing.row_matrix import RowVector
 from rglm.rlang.coercion import as_text
 from rglm.rlang.evaluate import Evaluator, about
-from rglm.rlang.learner import Learner
 from rglm.rlang.nodes import Name, Node, names_in
 from rglm.rlang.table import DataColumns, as_table, is_partitioned
 from rglm.rlang.vector import Vector, some
@@ -33,11 +31,6 @@ from rglm.support.model_matrix import ModelMatrix
 
 RandomForm: TypeAlias = str | Formula | float | None
 """R's `re.form`. NaN stands for its NA."""
-
-
-def _identity(term: RandomTerm) -> tuple[object, ...]:
-    effects = terms_of(term.effects)
-    return frozenset(term.factors), effects.intercept, frozenset(effects.factors)
 
 
 def chosen_terms(model: MixedFitted, re_form: RandomForm) -> list[int]:
@@ -50,12 +43,14 @@ def chosen_terms(model: MixedFitted, re_form: RandomForm) -> list[int]:
             f're_form is None for all random terms, "~0" for none, or a formula; not {re_form!r}.'
         )
     fixed, terms = pull_bars(as_formula(re_form))
-    known = [_identity(each.term) for each in model.varying]
-    strays = [label_of(term) for term in terms if _identity(term) not in known] + list(names_in(fixed.right))
+    known = [identity_of(each.term) for each in model.varying]
+    strays = [label_of(term) for term in terms if identity_of(term) not in known] + list(
+        names_in(fixed.right)
+    )
     if strays:
         own = ", ".join(each.label for each in model.varying)
         raise RglmError(f"re_form has {strays[0]}, which is not one of the model's random terms: {own}.")
-    return [number for number, each in enumerate(known) if each in map(_identity, terms)]
+    return [number for number, each in enumerate(known) if each in map(identity_of, terms)]
 
 
 def fixed_predictor(model: MixedFitted) -> Floats:
@@ -92,13 +87,15 @@ def _group_values(model: MixedFitted, table: DataColumns, node: Node) -> Vector:
             're_form="~0" to predict for a typical group.'
         )
     frozen: Node | None = node
+    kinds: dict[str, str] = {}
     if not isinstance(node, Name):  # such as cut(x, 5), which must keep the breaks that it had
         specification = model.observations.specification
-        frozen = Evaluator(specification.table, specification.variables, Learner()).evaluate(node).node
+        evaluator = Evaluator(specification.table, specification.variables)
+        frozen, kinds = evaluator.evaluate(node).node, input_kinds(evaluator)
     with about(node), np.errstate(all="ignore"):
         if frozen is None:
             raise RglmError("newdata cannot supply this group. Make it a column of the data, and fit again.")
-        return Replay(table, {}, True).evaluate(frozen).vector
+        return Replay(table, kinds, True).evaluate(frozen).vector
 
 
 def _new_codes(

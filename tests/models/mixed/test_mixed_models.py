@@ -225,3 +225,38 @@ def test_an_aliased_column_leaves_the_profile_intervals_as_they_are():
     with pytest.warns(RglmWarning, match="rank deficient"):
         fit = lmer("Reaction ~ Days + I(2 * Days) + (1 | Subject)", sleep)
     assert_allclose(rglm.confint(fit, "Days"), [[8.88655096, 12.048021]], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("random", "change", "in_lme4"),
+    [
+        ("(Days || Subject)", "- (0 + Days | Subject)", -893.2325427),
+        ("(Days || Subject)", "- (Days - 1 | Subject)", -893.2325427),
+        ("(Days || Subject)", "- (1 | Subject)", -883.26251374),
+        ("(Days || Subject)", "- (Days || Subject) + (1 | Subject)", -893.2325427),
+        ("(1 | Subject) + (0 + Days | Subject)", "- (Days || Subject) + (1 | Subject)", -893.2325427),
+        ("(Days | Subject)", "- (1 + Days | Subject) + (1 | Subject)", -893.2325427),
+        ("(1 | Subject/late)", "- (1 | late:Subject)", -893.2325427),
+        ("(1 | Subject/late)", "- ((1 | Subject:late))", -893.2325427),
+    ],
+)
+def test_a_random_term_is_subtracted_however_it_is_spelt(random, change, in_lme4):
+    fit = lmer(f"Reaction ~ Days + {random}", sleep.assign(late=sleep.Days > 4))
+    assert logLik(fit.update(f". ~ . {change}")) == pytest.approx(in_lme4, abs=1e-6)
+    assert rglm.lrtest(fit, f". ~ . {change}")["#Df"].iloc[1] == 4
+
+
+def test_an_absent_random_term_cannot_be_subtracted():
+    with pytest.raises(RglmError, match=r"\(0 \+ Days \| Subject\) cannot be.*are \(Days \| Subject\)"):
+        lmer(SLOPES, sleep).update(". ~ . - (0 + Days | Subject)")
+
+
+def test_a_group_that_is_made_from_a_factor_is_found_in_new_rows():
+    fit = lmer("Reaction ~ Days + (1 | interaction(factor(twin), slow))", sleep)
+    assert_allclose(predict(fit, sleep[::7]), fit.fitted()[::7])
+
+
+def test_an_excluded_row_has_no_leverage():
+    gapped = sleep.assign(Days=sleep.Days.mask(sleep.row == 2))
+    fit = lmer("Reaction ~ Days + (1 | Subject)", gapped, na_action="na.exclude")
+    assert_allclose(rglm.hatvalues(fit)[1:4], [0.1135019178, np.nan, 0.10603329113], rtol=1e-6)
