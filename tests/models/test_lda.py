@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rglm import RglmError, RglmWarning, confint, data, knn3, lda, tidy
+from rglm import RglmError, RglmWarning, confint, data, knn3, lda, naiveBayes, qda, tidy, update
 
 
 @pytest.fixture
@@ -134,3 +134,18 @@ def test_a_prediction_lists_its_components_and_refuses_a_position():
     assert list(found) == ["class", "posterior", "x"]
     with pytest.raises(RglmError, match="posterior"):
         found[0]
+
+
+@pytest.mark.parametrize("kind", [lda, qda])
+def test_update_can_leave_one_out(kind, flowers):
+    fit = kind("kind ~ a", flowers)
+    found = update(fit, ". ~ . + b", CV=True).posterior
+    pd.testing.assert_frame_equal(found, kind("kind ~ a + b", flowers, CV=True).posterior)
+    assert repr(update(fit, CV=False)) == repr(fit)
+    with pytest.raises(RglmError, match="True or False"):
+        update(fit, CV="no")
+
+
+def test_naive_bayes_refuses_to_be_saved(flowers, tmp_path):
+    with pytest.raises(RglmError, match=r"cannot be saved.*pickle"):
+        naiveBayes("kind ~ a", flowers).save(tmp_path / "model.json")

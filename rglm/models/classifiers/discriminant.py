@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self, overload
 
 import numpy as np
 import pandas as pd
 
 from rglm.base.vectors import as_floats, as_series
 from rglm.classify.labels import position_of
+from rglm.design.formula import Formula
 from rglm.model.arguments import ModelCall
 from rglm.model.classes import Classes
 from rglm.model.prediction import PredictionList
@@ -51,6 +53,26 @@ class Discriminant(Classifier[Discrimination]):
         self.N, self._counts = len(codes), np.bincount(codes)
         self._prior = self._counts / self.N if prior is None else _prior(prior, self.lev)
         self._names = list(self.design.column_names[self._first_predictor :])
+
+    @abstractmethod
+    def leave_one_out(self) -> DiscriminantPrediction: ...
+
+    @overload
+    def update(
+        self, formula: str | Formula | None = None, *, CV: Literal[True], **changes: object
+    ) -> DiscriminantPrediction: ...
+    @overload
+    def update(
+        self, formula: str | Formula | None = None, *, CV: Literal[False] = False, **changes: object
+    ) -> Self: ...
+    def update(
+        self, formula: str | Formula | None = None, *, CV: object = False, **changes: object
+    ) -> Self | DiscriminantPrediction:
+        """Fit again with another formula or other arguments. `CV=True` gives leave-one-out predictions."""
+        if not isinstance(CV, bool | np.bool_):
+            raise RglmError(f"CV must be True or False, not {CV!r}.")
+        fit = super().update(formula, **changes)
+        return fit.leave_one_out() if CV else fit
 
     def _shares(self, prior: Any) -> Floats:
         return self._prior if prior is None else _prior(prior, self.lev)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -110,6 +111,10 @@ class NaiveBayes(FrozenReport):
             scores += np.nan_to_num(self._log_chances(name, columns[name], threshold, eps))
         chances = RowMatrix(softmax(scores), rows.index, self.levels)
         return chances if type == "raw" else self._classes.predicted(chances, first_of_likeliest)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Refuses, as for the other classifiers."""
+        raise RglmError("A model from naiveBayes() cannot be saved. Keep the script, or pickle it.")
 
     def text(self) -> str:
         return "\n".join(
