@@ -148,3 +148,9 @@ def test_the_data_that_r_needs_again_for_an_exact_fit_is_checked():
     for other in {"x": x[:9], "y": y[:9]}, {"x": x, "y": -y}, {"y": y}, {"x": "y ~ wt", "y": y}:
         with pytest.raises(RglmError, match="leave them out"):
             coef(ridge, 0, True, **other)
+
+
+def test_rows_of_weight_zero_do_not_shrink_the_ungrouped_error():
+    rows = {"weights": np.tile([0, 1, 2, 1], 8), "foldid": np.arange(32) % 3 + 1}
+    fit = cv_glmnet(x[["wt", "hp"]], y, lambda_=[1, 0.1], grouped=False, **rows)
+    assert_allclose(fit.cvsd, [2.47386879, 2.39589179], rtol=1e-6)  # glmnet's at thresh=1e-16, without them
