@@ -75,7 +75,7 @@ def test_leverages_are_those_of_the_penalised_least_squares():
     curvature = columns.T @ columns + np.diag([0, 0] + [1] * 25)
     found = hatvalues(fit)
     assert_allclose(found[rows.index], np.diag(columns @ np.linalg.solve(curvature, columns.T)), rtol=1e-8)
-    assert found[3] == 0 and len(found) == len(rows) + 1
+    assert np.isnan(found[3]) and len(found) == len(rows) + 1
     assert_allclose(augment(fit, data=frame)[".hat"][rows.index], found[rows.index])
 
 
