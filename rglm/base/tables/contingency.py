@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from rglm.base.factors.levels import encode
 from rglm.printing.frame_text import cells, is_number_like, is_unnamed, labels
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.layout import justified, matrix_text, vector_text
 from rglm.printing.options import settings
 from rglm.printing.subscripts import by_labels
+from rglm.support.conditions import RglmError
 
 NA_LABEL = "<NA>"
 
@@ -77,15 +79,32 @@ def as_array(table: pd.Series | pd.DataFrame) -> tuple[NDArray[Any], list[pd.Ind
     """The cells of a table, one dimension for each way, and the labels of each. An absent cell is 0."""
     if isinstance(table, pd.DataFrame) or not isinstance(table.index, pd.MultiIndex):
         return table.to_numpy(), list(table.axes)
-    axes = [table.index.unique(level) for level in range(table.index.nlevels)]
-    array = np.zeros([len(axis) for axis in axes], dtype=table.to_numpy().dtype)
-    array[tuple(axis.get_indexer(table.index.get_level_values(way)) for way, axis in enumerate(axes))] = table
-    return array, axes
+    index, values = table.index, table.to_numpy()
+    if not index.is_unique:
+        raise RglmError(
+            f"The table has the cell {index[index.duplicated()][0]} more than once. Add those up first, with "
+            "xtabs() or groupby()."
+        )
+    places, codes = zip(*map(pd.factorize, index.codes), strict=True)
+    axes = [index.unique(way) for way in range(index.nlevels)]
+    array = np.zeros([len(axis) for axis in axes], dtype=values.dtype)
+    array[places] = values
+    is_ours = isinstance(table, NamedVector)
+    if is_ours and np.array_equal(np.ravel_multi_index(places, array.shape), np.arange(array.size)):
+        return array, axes
+    # The order in which labels first appear depends on the counts, and would turn an odds ratio over.
+    ranks = codes if is_ours else [encode(axis)[0] for axis in axes]
+    orders = [np.lexsort((rank, rank < 0)) for rank in ranks]
+    return array[np.ix_(*orders)], [axis[order] for axis, order in zip(axes, orders, strict=True)]
 
 
 def combinations(axes: Sequence[pd.Index]) -> pd.Index:
     """A label for each cell of these ways, of which the last varies fastest."""
-    return axes[0] if len(axes) == 1 else pd.MultiIndex.from_product(axes)
+    if len(axes) == 1:
+        return axes[0]
+    # pandas would sort the levels, which alone keep the order once some cells are left out.
+    codes, levels = zip(*(pd.factorize(axis, use_na_sentinel=False) for axis in axes), strict=True)
+    return pd.MultiIndex.from_product(codes, names=[axis.name for axis in axes]).set_levels(levels)
 
 
 def margin_sums(array: NDArray[Any], ways: Sequence[int]) -> NDArray[Any]:

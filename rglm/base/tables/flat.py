@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rglm.base.tables.contingency import NA_LABEL, as_array, combinations, margin_sums
+from rglm.base.tables.contingency import NA_LABEL, Table, as_array, combinations, margin_sums
 from rglm.printing.frame_text import cells, is_number_like, labels
 from rglm.printing.labelled import RFrame
 from rglm.printing.layout import justified, visible
@@ -81,4 +81,4 @@ def unflatten(flat: FlatTable) -> tuple[NDArray[Any], list[pd.Index]]:
     height, width = flat.shape
     ways = [way.repeat(width) for way in _ways(flat.index)]
     ways += [way[np.tile(np.arange(width), height)] for way in _ways(flat.columns)]
-    return as_array(pd.Series(flat.to_numpy().ravel(), pd.MultiIndex.from_arrays(ways)))
+    return as_array(Table(flat.to_numpy().ravel(), pd.MultiIndex.from_arrays(ways)))
