@@ -9,10 +9,11 @@ import scipy
 
 from rglm.base.columns import kind_of
 from rglm.base.factors.levels import encode
+from rglm.base.labels import find, meaning
 from rglm.base.tables.contingency import two_way
 from rglm.base.tables.counting import count
 from rglm.base.vectors import labels_of, line_up
-from rglm.classify.labels import MAX_CLASSES, find, meaning, position_of
+from rglm.classify.labels import MAX_CLASSES, position_of
 from rglm.contract.fitted import Fitted
 from rglm.printing.frame_text import frame_grid, matrix_frame_text
 from rglm.printing.labelled import NamedMatrix, NamedVector

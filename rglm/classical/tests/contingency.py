@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from rglm.base.htest import HTest
+from rglm.base.labels import find
 from rglm.base.random.stream import stream
 from rglm.base.tables.contingency import Table, TwoWayTable, from_array
-from rglm.base.vectors import as_numbers
-from rglm.classical.tests.inputs import CountTable, counts_of, two_way_counts
+from rglm.base.vectors import labels_of
+from rglm.classical.tests.inputs import CountTable, by_group, counts_of, two_way_counts
 from rglm.printing.labelled import NamedVector
 from rglm.support.arguments import PositiveInt
 from rglm.support.arrays import Floats, Ints
@@ -71,8 +73,8 @@ def _independence(counts: CountTable) -> tuple[Floats, Floats]:
     return expected, expected * np.outer(1 - rows / total, 1 - columns / total)
 
 
-def _chances(p: Any, size: int, rescale: bool) -> Floats:
-    chances = np.ones(size) / size if p is None else np.ravel(as_numbers(p, "p"))
+def _chances(p: Any, size: int, groups: pd.Index | None, rescale: bool) -> Floats:
+    chances = np.ones(size) / size if p is None else by_group(p, groups, "p")
     if size < 2 or len(chances) != size or not (np.isfinite(chances) & (chances > 0)).all():
         raise RglmError(f"x needs two counts or more, and p a positive chance for each of its {size}.")
     if not rescale and abs(chances.sum() - 1) > 1.5e-8:
@@ -106,7 +108,8 @@ def chisq_test(
     if not cells.any():
         raise RglmError(f"Every count of {counts.title} is zero.")
     if cells.ndim == 1:
-        chances = _chances(p, len(cells), rescale_p)
+        groups = counts.axes[0] if isinstance(x, pd.Series | pd.DataFrame | Mapping) else None
+        chances = _chances(p, len(cells), groups, rescale_p)
         expected, method = cells.sum() * chances, "Chi-squared test for given probabilities"
         variance, df = expected * (1 - chances), len(cells) - 1
     elif p is not None:
@@ -150,9 +153,10 @@ def mcnemar_test(x: Any, y: Any = None, correct: bool = True) -> HTest:
         raise RglmError(
             f"mcnemar_test() needs a square table, and that of {title} is {len(rows)} x {len(columns)}."
         )
-    if rows.is_unique and set(rows) == set(columns):  # agreement must lie on the diagonal
-        cells = cells[:, columns.get_indexer(rows)]
-    elif any(label in columns and label != facing for label, facing in zip(rows, columns, strict=True)):
+    facing = find(labels_of(rows), labels_of(columns))
+    if set(facing) == set(range(len(rows))):  # agreement must lie on the diagonal
+        cells = cells[:, np.array(facing)]
+    elif any(place not in (at, None) for at, place in enumerate(facing)):
         warn(
             f"The classes of {title} differ, so they are paired by position. To pair them by label, give "
             "both the same levels, with factor(x, levels=[...])."

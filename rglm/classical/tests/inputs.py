@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rglm.base.labels import find
 from rglm.base.tables.contingency import Table, as_array
 from rglm.base.tables.counting import table
-from rglm.base.vectors import as_floats, as_numbers, as_series, columns_of, line_up
+from rglm.base.vectors import as_floats, as_numbers, as_series, columns_of, labels_of, line_up
 from rglm.classical.basics.calls import column_of
 from rglm.classical.grouping import NaAction, Sides, levels_of, sides_of
 from rglm.design.formula import Formula
 from rglm.rlang.vector import Vector
+from rglm.support.arguments import listed
 from rglm.support.arrays import Floats, Ints, shape_of
 from rglm.support.caller import name_of
 from rglm.support.conditions import RglmError
@@ -73,6 +76,30 @@ def two_way_counts(x: Any, y: Any, test: str, paired: bool = False) -> CountTabl
         shape = " x ".join(map(str, counts.cells.shape))
         raise RglmError(f"{test}() needs a table of at least 2 x 2, and that of {counts.title} is {shape}.")
     return counts
+
+
+def is_numbered(labels: pd.Index) -> bool:
+    return labels_of(labels) == [str(at) for at in range(len(labels))]
+
+
+def by_group(values: Any, groups: pd.Index | None, name: str) -> Floats:
+    """Numbers in the order of the groups. Labels meet as written or as meant, since a table's are strings."""
+    values = pd.Series(values) if isinstance(values, Mapping) else values
+    numbers = np.ravel(as_numbers(values, name))
+    if groups is None or not isinstance(values, pd.Series):
+        return numbers
+    ours, theirs = (
+        labels_of(axis if axis.nlevels > 1 else axis.get_level_values(0)) for axis in (groups, values.index)
+    )
+    places = [at for at in find(ours, theirs) if at is not None]
+    if len(ours) == len(theirs) == len(set(places)):
+        return numbers[places]
+    if ours == theirs or is_numbered(groups) or is_numbered(values.index):
+        return numbers
+    raise RglmError(
+        f"{name} has the labels {listed(theirs)}, and the counts have {listed(ours)}. Give both the same "
+        f"labels, or give {name} as a list to pair them by position."
+    )
 
 
 def sample_of(values: Any, name: str) -> Floats:

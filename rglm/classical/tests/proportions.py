@@ -2,34 +2,44 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from rglm.base.htest import Alternative, HTest, Tails
-from rglm.base.vectors import as_numbers
+from rglm.base.vectors import as_floats, line_up
 from rglm.classical.tests.contingency import chi_squared_test, warn_of_small
-from rglm.classical.tests.inputs import counts_of, pairs_of, title_of
+from rglm.classical.tests.inputs import by_group, counts_of, is_numbered, title_of
 from rglm.printing.numbers import as_character
 from rglm.support.arguments import Level, Share
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
 
-def _trials(x: Any, n: Any, joiner: str = "out of") -> tuple[Floats, Floats, str]:
-    """Successes and trials, given as such, or as a table whose two columns are successes and failures."""
+def _trials(x: Any, n: Any, joiner: str = "out of") -> tuple[Floats, Floats, pd.Index | None, str]:
+    """Successes, trials and any labels of the groups. Without `n`, `x` has successes and failures."""
     if n is None:
-        cells, _, title = counts_of(x)
+        cells, axes, title = counts_of(x)
         if cells.ndim > 2 or cells.shape[-1] != 2:
             raise RglmError(f"Give the trials as n, or as {title} two columns: successes and failures.")
         successes, trials = cells.reshape(-1, 2)[:, 0], cells.reshape(-1, 2).sum(1)
+        groups = axes[0][: len(trials)] if isinstance(x, pd.Series | pd.DataFrame) else None
     else:
-        (successes, trials), title = pairs_of(x, n), f"{title_of(x, 'x')} {joiner} {title_of(n, 'n')}"
+        title = f"{title_of(x, 'x')} {joiner} {title_of(n, 'n')}"
+        x, n = (pd.Series(each) if isinstance(each, Mapping) else each for each in (x, n))
+        columns = line_up([("x", x), ("n", n)])
+        successes, trials = map(as_floats, columns, "xn")
+        kept = ~np.isnan(successes) & ~np.isnan(trials)
+        labels = [c.index for c, given in zip(columns, (x, n), strict=True) if isinstance(given, pd.Series)]
+        groups = min(labels, key=is_numbered)[kept] if labels else None
+        successes, trials = successes[kept], trials[kept]
     is_sound = (successes >= 0) & (successes <= trials) & (trials > 0) & (trials < np.inf)
     if not len(trials) or not is_sound.all():
         raise RglmError(f"In {title}, each group needs some trials, and from 0 to that many successes.")
-    return successes, trials, title
+    return successes, trials, groups, title
 
 
 def _pooled(successes: Floats, trials: Floats, title: str) -> float:
@@ -65,10 +75,10 @@ def prop_test(
     >>> round(prop_test([29, 30], [115, 74]).p_value, 5)
     0.03958
     """
-    (successes, trials, title), tails = _trials(x, n), Tails(alternative, conf_level)
+    (successes, trials, groups, title), tails = _trials(x, n), Tails(alternative, conf_level)
     count, shares, is_given = len(trials), successes / trials, p is not None or len(trials) == 1
     p = 0.5 if p is None else p
-    null = np.ravel(as_numbers(p, "p")) if is_given else np.full(count, _pooled(successes, trials, title))
+    null = by_group(p, groups, "p") if is_given else np.full(count, _pooled(successes, trials, title))
     if len(null) != count or not ((null > 0) & (null < 1)).all():
         raise RglmError(f"p needs a chance between 0 and 1 for each of the {count} groups.")
     df, reach = count - (not is_given), -scipy.special.ndtri(tails.beyond)
@@ -111,7 +121,7 @@ def binom_test(
     >>> round(binom_test(7, 20).p_value, 4)
     0.2632
     """
-    successes, trials, title = _trials(x, n, "and")
+    successes, trials, _, title = _trials(x, n, "and")
     if len(trials) != 1 or max(abs(each - round(each)) for each in (successes[0], trials[0])) > 1e-7:
         raise RglmError("binom_test() takes one whole number of successes, and one of trials.")
     hits, size, tails = round(successes[0]), round(trials[0]), Tails(alternative, conf_level)
@@ -133,8 +143,9 @@ def prop_trend_test(x: Any, n: Any, score: Any = None) -> HTest:
     >>> round(prop_trend_test([15, 10, 5], [30, 30, 30]).statistic, 2)
     7.5
     """
-    successes, trials, title = _trials(x, n)
-    scores = np.arange(1.0, np.size(x) + 1) if score is None else np.ravel(as_numbers(score, "score"))
+    successes, trials, groups, title = _trials(x, n)
+    size = len(x) if isinstance(x, Mapping) else np.size(x)
+    scores = np.arange(1.0, size + 1) if score is None else by_group(score, groups, "score")
     if len(scores) != len(trials) or not 0 < np.ptp(scores) < np.inf:
         raise RglmError("prop_trend_test() needs x, n and a score for each group, and scores that differ.")
     share, centred = _pooled(successes, trials, title), scores - np.average(scores, weights=trials)
