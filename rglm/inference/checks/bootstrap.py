@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rglm.base.data_frames import frame_of
 from rglm.base.factors.levels import factor
 from rglm.base.random.stream import stream
-from rglm.base.vectors import as_numbers, as_series, labels_of, line_up
+from rglm.base.vectors import as_numbers, as_series, labels_of, line_up, places_of
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.markup import Element, labelled_grid
 from rglm.printing.numbers import format_numbers
@@ -58,31 +58,51 @@ class Bootstrap(FrozenReport):
         self.data, self.R, self._title, self.call = data, R, title, call
         values = as_numbers(first, "What statistic returns").ravel()
         is_named = isinstance(first, pd.Series) and all(isinstance(label, str) for label in first.index)
-        self._labels = first.index if is_named and first.index.is_unique else None
+        labels = first.index if isinstance(first, pd.Series) and first.index.is_unique else None
         numbered = [f"t{number + 1}" for number in range(len(values))]
-        self.t0 = NamedVector(values, index=numbered if self._labels is None else labels_of(self._labels))
-        replicates = np.empty((R, len(values)))
+        self.t0 = NamedVector(values, labels_of(labels) if is_named and labels is not None else numbered)
+        found = []
         with progress("Resampling", R) as tick:
-            for number, found in enumerate(draws):
-                replicates[number] = self._matched(found)
+            for each in draws:
+                found.append(self._read(each, labels))
                 tick()
+        # The labels of the data's rows name no statistic: they repeat, change, or are as many as the rows.
+        size = len(data) if isinstance(data, Sized) else None
+        is_by_row = any(at is None for _, at in found) or all(len(numbers) == size for numbers, _ in found)
+        self._labels = None if is_by_row else labels
+        replicates = np.array([self._matched(*each) for each in found])
         self.t = NamedMatrix(replicates, columns=self.t0.index)
         if lacking := int((~np.isfinite(replicates) & np.isfinite(values)).any(axis=1).sum()):
             warn(
                 f"In {lacking} of {R} resamples a statistic is missing or infinite. Those are left out of it."
             )
 
-    def _matched(self, found: Any) -> Floats:
-        """Named statistics meet by name, since a resample can lack a level and so its coefficient."""
-        if self._labels is not None and isinstance(found, pd.Series) and found.index.isin(self._labels).all():
-            found = found.reindex(self._labels)
-        values = as_numbers(found, "What statistic returns").ravel()
+    def _read(self, found: Any, labels: pd.Index | None) -> tuple[Floats, Ints | None]:
+        """A resample's numbers, and the places of their labels among the data's, if all are there."""
+        values, places = as_numbers(found, "What statistic returns").flatten(), None
+        if labels is not None and isinstance(found, pd.Series):
+            places = places_of(found.index.to_flat_index(), labels.to_flat_index())
+        # What value_counts() leaves out is 0, and to take it as missing would bias the rest.
+        if places is None or found.name in ("count", "proportion"):
+            self._check_length(values)
+        return values, places
+
+    def _check_length(self, values: Floats) -> None:
         if len(values) != len(self.t0):
             raise RglmError(
                 f"statistic gave {len(self.t0)} numbers for the data, but {len(values)} for a resample. "
-                "Make it return the same ones each time, or keep rare groups in with strata=."
+                "Make it return the same ones each time, as the counts of a factor() column do, or keep rare "
+                "groups in with strata=."
             )
-        return values
+
+    def _matched(self, values: Floats, places: Ints | None) -> Floats:
+        """Statistics meet by label, since a resample can lack a level, or give them in another order."""
+        if self._labels is None or places is None:
+            self._check_length(values)
+            return values
+        matched = np.full(len(self.t0), np.nan)
+        matched[places] = values
+        return matched
 
     def table(self) -> NamedMatrix:
         """Each statistic with its bias and standard error."""
@@ -111,7 +131,7 @@ class RowBootstrap(Bootstrap):
         super().__init__(data, statistic(np.arange(len(strata))), draws, R, title, call)
 
     def of_rows(self, rows: Ints) -> Floats:
-        return self._matched(self.statistic(rows))
+        return self._matched(*self._read(self.statistic(rows), self._labels))
 
 
 @frame_of.register

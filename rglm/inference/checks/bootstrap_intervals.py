@@ -90,9 +90,10 @@ class BootstrapIntervals(FrozenReport):
         decimals = min(max(4 - size, 0), 4)
         if (least := abs(np.diff(limits)[:, ::2]).min()) and least < 10.0**-decimals:
             decimals = 3 - ceil(log10(least))  # R would print two limits that look the same
-        cells = np.reshape(format_numbers(round_half_even(limits, decimals)), limits.shape).tolist()
-        levels = format_numbers(100 * self._tables[names[0]][:, 0])
-        return list(zip(levels, cells, strict=True))
+        levels = 100 * self._tables[names[0]][:, 0]
+        together = round_half_even(np.column_stack([levels, limits]), decimals)  # as wide as the level, in R
+        cells = np.reshape(format_numbers(together), together.shape)[:, 1:].tolist()
+        return list(zip(map(format_number, levels), cells, strict=True))
 
     def _notes(self) -> list[str]:
         notes = []
@@ -118,7 +119,10 @@ class BootstrapIntervals(FrozenReport):
 
     def blocks(self) -> list[Element]:
         levels, rows = zip(*self._rows(list(self._tables)), strict=True)
-        cells = [[f"({row[at]}, {row[at + 1]})" for row in rows] for at in range(0, len(rows[0]), 2)]
+        cells = [
+            [f"({row[at].strip()}, {row[at + 1].strip()})" for row in rows]
+            for at in range(0, len(rows[0]), 2)
+        ]
         headings = [_WORDS[name][0].strip() for name in self._tables]
         return [labelled_grid(cells, [f"{level}%" for level in levels], headings), *self._notes()]
 
