@@ -14,10 +14,10 @@ from pandas.api.extensions import take
 from rglm.base.describe import describe
 from rglm.base.tables.contingency import combinations, from_array
 from rglm.base.tables.counting import check_size, table
-from rglm.base.vectors import as_series, columns_of, labels_of, line_up
+from rglm.base.vectors import are_among, as_series, columns_of, labels_of, line_up
 from rglm.classical.basics.calls import as_vector, call, column_of, unnamed
 from rglm.classical.basics.statistics import mean, median, quantile, sd, var
-from rglm.classical.grouping import NaAction, levels_of, sides_of
+from rglm.classical.grouping import NaAction, levels_of, sides_and_rows
 from rglm.design.formula import Formula, as_formula
 from rglm.design.specification import specify
 from rglm.printing.frame_text import is_unnamed
@@ -77,19 +77,40 @@ def _at_once(name: str, values: Vector, group: Ints, count: int, na_rm: bool = F
     return column_of(values.holding(found) if is_time else Vector("numeric", found, integer=is_whole))
 
 
+def _extremes(name: str, values: Vector, group: Ints, count: int, options: dict[str, Any]) -> dict[str, Any]:
+    """The min, max or range of text or of an ordered factor, which is that of its ranks."""
+    codes, levels = levels_of(values)
+    ranks, found = Vector("numeric", np.where(codes < 0, np.nan, codes)), {}
+    for end, each in _summaries(ranks, pd.RangeIndex(len(group)), group, count, name, options).items():
+        codes = np.where(np.isfinite(each), each, -1).astype(int)
+        found[end] = column_of(Vector(values.kind, codes, tuple(levels), values.ordered))
+    return found
+
+
+def _is_by_row(result: Any, rows: pd.Index) -> bool:
+    """Whether it is labelled by the group's rows, as `x.nlargest(2)` is, and not by what its values mean."""
+    is_like = isinstance(result, pd.Series) and result.name is None and result.index.names == rows.names
+    return is_like and are_among(result.index, rows)
+
+
 def _summaries(
-    values: Vector, group: Ints, count: int, FUN: Summary, options: dict[str, Any]
+    values: Vector, index: pd.Index, group: Ints, count: int, FUN: Summary, options: dict[str, Any]
 ) -> dict[str, Any]:
     """A column for each value that FUN gives, under the suffix for its name. Each group has some rows."""
     name = _name_of(FUN)
+    if name in ("min", "max", "range") and (values.kind == "text" or values.ordered):
+        return _extremes(name, values, group, count, options)
     if name in _AT_ONCE and options.keys() <= ({"na_rm"} if name != "length" else set()):
         return {"": checked(_at_once)(name, values, group, count, **options)}
     function: Any = FUN if name is None else _BY_NAME[name]
-    column = pd.Series(column_of(values.holding(values.data[np.argsort(group, kind="stable")]))).array
-    ends = np.bincount(group, minlength=count).cumsum().tolist()
-    results = [function(pd.Series(column[a:b]), **options) for a, b in zip([0, *ends], ends, strict=False)]
+    order, ends = np.argsort(group, kind="stable"), np.bincount(group, minlength=count).cumsum().tolist()
+    column, index = pd.Series(column_of(values.holding(values.data[order]))).array, index[order]
+    parts = list(map(slice, [0, *ends], ends))
+    results = [function(pd.Series(column[part], index[part]), **options) for part in parts]
     if all(np.ndim(each) == 0 and not isinstance(each, Mapping) for each in results):
         return {"": as_series(results).array}
+    if name is None and all(_is_by_row(each, index[part]) for each, part in zip(results, parts, strict=True)):
+        results = [each.reset_index(drop=True) for each in results]
     rows = [
         pd.Series(each) if isinstance(each, Mapping) else as_series(each, "FUN's result") for each in results
     ]
@@ -124,10 +145,14 @@ class Groups:
         self.examples = np.empty(self.count, dtype=np.intp)
         self.examples[self.of_row] = np.flatnonzero(self.kept)
 
-    def summarise(self, name: str, values: Vector, FUN: Summary, options: dict[str, Any]) -> dict[str, Any]:
+    def summarise(
+        self, name: str, values: Vector, index: pd.Index, FUN: Summary, options: dict[str, Any]
+    ) -> dict[str, Any]:
         options = {key.replace(".", "_"): value for key, value in options.items()}
+        if not self.kept.all():
+            values, index = values.holding(values.data[self.kept]), index[self.kept]
         with about(name):
-            return _summaries(values.holding(values.data[self.kept]), self.of_row, self.count, FUN, options)
+            return _summaries(values, index, self.of_row, self.count, FUN, options)
 
     def grid(self) -> Ints:
         """The group in each cell of the table of all levels; -1 where there is none."""
@@ -176,12 +201,14 @@ def _from_formula(formula: Formula, data: Any, subset: Any, na_action: NaAction)
             )
         left = as_formula(f"cbind({', '.join(map(backtick, others))}) ~ 1").left
         formula = Formula(left if len(others) > 1 else Name(others[0]), formula.right, formula.environments)
-    name, response, groups = sides_of(formula, data, subset, na_action)
+    (name, response, groups), index = sides_and_rows(formula, data, subset, na_action)
     assert response is not None
     if response.data.ndim == 1:
-        return [(name, response)], list(groups.items())
+        return [(name, response, index)], list(groups.items())
     names = response.labels or [""] * response.data.shape[1]
-    columns = [(name or f"V{n + 1}", Vector("numeric", response.data[:, n])) for n, name in enumerate(names)]
+    columns = [
+        (name or f"V{n + 1}", Vector("numeric", response.data[:, n]), index) for n, name in enumerate(names)
+    ]
     return columns, list(groups.items())
 
 
@@ -201,8 +228,8 @@ def _from_lists(x: Any, by: Any, stand_in: str) -> tuple[Any, Any]:
         groups = [(stand_in.format(n), each) for n, each in enumerate(by if is_list else [by], 1)]
     named = [*columns, *groups]
     lined_up = line_up([(name or "INDEX", values) for name, values in named])
-    vectors = [(name, as_vector(column)) for (name, _), column in zip(named, lined_up, strict=True)]
-    return vectors[: len(columns)], vectors[len(columns) :]
+    vectors = [(name, as_vector(each), each.index) for (name, _), each in zip(named, lined_up, strict=True)]
+    return vectors[: len(columns)], [each[:2] for each in vectors[len(columns) :]]
 
 
 def aggregate(
@@ -252,8 +279,8 @@ def aggregate(
         for at, (name, v) in enumerate(variables)
     ]
     together = []
-    for name, values in columns:
-        summaries = groups.summarise(name, values, FUN, options)
+    for name, values, index in columns:
+        summaries = groups.summarise(name, values, index, FUN, options)
         for end, each in summaries.items():
             found.append((name + end, each if cells is None else take(each, cells, allow_fill=True)))
         together += [[name + end for end in summaries]] * (len(summaries) > 1)
@@ -280,7 +307,7 @@ def tapply(X: Any, INDEX: Any, FUN: Summary, **options: Any) -> NamedVector | Na
         raise RglmError("tapply() takes one column and its groups. For several columns, use aggregate().")
     groups = Groups(variables, columns[0][1].size)
     cells = groups.grid()
-    summaries = groups.summarise("X", columns[0][1], FUN, options)
+    summaries = groups.summarise("X", columns[0][1], columns[0][2], FUN, options)
     found = {end[1:]: take(each, cells.ravel(), allow_fill=True) for end, each in summaries.items()}
     axes = [pd.Index(own, name=name or None) for own, (name, _) in zip(groups.levels, variables, strict=True)]
     index = combinations(axes)
@@ -289,4 +316,6 @@ def tapply(X: Any, INDEX: Any, FUN: Summary, **options: Any) -> NamedVector | Na
     values = np.asarray(found[""]).reshape(cells.shape)
     if len(axes) > 2 or any(axis.name for axis in axes):
         return from_array(values, axes)
-    return NamedVector(found[""], index) if len(axes) == 1 else NamedMatrix(values, axes[0], axes[1])
+    if len(axes) == 2:
+        return NamedMatrix(values, axes[0], axes[1])
+    return NamedVector(values if isinstance(found[""], pd.Categorical) else found[""], index)

@@ -47,8 +47,8 @@ def _in_memory(spec: Specification) -> Specification:
     return spec.changed(data=project(spec.partitions, list(names)).compute())
 
 
-def _evaluate(spec: Specification) -> list[tuple[str, Vector]]:
-    """Each variable that is not subtracted, on the rows of the subset."""
+def _evaluate(spec: Specification) -> tuple[list[tuple[str, Vector]], pd.Index]:
+    """Each variable that is not subtracted, on the rows of the subset, and the labels of those."""
     terms, evaluator = spec.frame_terms, Evaluator(spec.table, spec.variables, Learner())
     if terms.main.offsets or not terms.main.used:
         raise RglmError(f'{spec.formula} must name variables, and no offset, as in "~ a + b".')
@@ -56,32 +56,41 @@ def _evaluate(spec: Specification) -> list[tuple[str, Vector]]:
         values: dict[Key, Value] = {n: evaluator.evaluate(terms.nodes[n]) for n in sorted(terms.main.used)}
         size = next(iter(values.values())).vector.size
         vectors = [value.vector for value in checked_lengths(values, terms, size).values()]
+        index = evaluator.indexes.get(size, pd.RangeIndex(size))
         if "subset" in spec.arguments:
             chosen = spec.arguments["subset"].evaluate(evaluator, "subset", evaluator.indexes.get(size))
             with about("subset"):
                 rows = positions_of(chosen.vector, size)
-            vectors = [vector.take(rows) for vector in vectors]
+            vectors, index = [vector.take(rows) for vector in vectors], index[rows]
     for note in dict.fromkeys(evaluator.learner.notes):
         warn(note)
-    return [(plain_name(terms.nodes[n], terms.names[n]), v) for n, v in zip(values, vectors, strict=True)]
+    names = [plain_name(terms.nodes[n], terms.names[n]) for n in values]
+    return list(zip(names, vectors, strict=True)), index
 
 
 def sides_of(formula: str | Formula, data: Any, subset: Any, na_action: NaAction) -> Sides:
     """Unlike a model's frame, it may keep missing and infinite values, unused levels, and no rows at all."""
+    return sides_and_rows(formula, data, subset, na_action)[0]
+
+
+def sides_and_rows(
+    formula: str | Formula, data: Any, subset: Any, na_action: NaAction
+) -> tuple[Sides, pd.Index]:
     data = frame_of(data) if isinstance(data, Table | TwoWayTable | FlatTable) else data
     spec = _in_memory(specify(formula, data, subset=subset))
-    variables = _evaluate(spec)
+    variables, index = _evaluate(spec)
     found = {} if na_action == "na.pass" else {name: missing_rows(vector) for name, vector in variables}
     if gaps := {name: rows for name, rows in found.items() if rows is not None and rows.any()}:
         if na_action == "na.fail":
             raise RglmError(f'{next(iter(gaps))} has missing values, and na_action is "na.fail".')
         kept = ~np.logical_or.reduce(list(gaps.values()))
         variables = [(name, vector.holding(vector.data[kept])) for name, vector in variables]
+        index = index[kept]
     name, response = ("", None) if spec.formula.left is None else variables.pop(0)
     for group, vector in variables:
         if vector.data.ndim != 1:
             raise RglmError(f"{group} is a matrix, and only single columns can make groups.")
-    return Sides(name, response, dict(variables))
+    return Sides(name, response, dict(variables)), index
 
 
 def levels_of(vector: Vector) -> tuple[Ints, list[str]]:
