@@ -67,7 +67,10 @@ def as_numbers(value: Any, argument: str) -> Floats:
         array = np.asarray(value)
     except ValueError:
         raise RglmError(f"{argument} must be numbers, in rows of one length.") from None
-    if array.dtype.kind in "biuf" and not isinstance(getattr(value, "dtype", None), pd.CategoricalDtype):
+    # NumPy would lose a factor's kind, the nulls of an Arrow dictionary, and a mask.
+    is_factor = isinstance(getattr(value, "dtype", None), pd.CategoricalDtype)
+    is_opaque = is_factor or library_of(value) == "pyarrow" or isinstance(value, np.ma.MaskedArray)
+    if array.dtype.kind in "biuf" and not (is_opaque and array.ndim == 1):
         return as_doubles(array)
     return as_floats(as_series(value if array.ndim == 1 else array.ravel()), argument).reshape(array.shape)
 

@@ -1,5 +1,7 @@
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from rglm import RglmError, factor, sample, set_seed
@@ -48,3 +50,18 @@ def test_nothing_can_be_drawn_from_nothing():
 def test_refusals(arguments, message):
     with pytest.raises(RglmError, match=message):
         sample(*arguments)
+
+
+def test_a_column_of_any_library_keeps_its_levels_nulls_and_digits():
+    coded = pa.DictionaryArray.from_arrays([0, None, 1], ["z", "a"])
+    for column in (coded, pa.chunked_array([coded]), pl.Series(["z", None, "a"], dtype=pl.Enum(["z", "a"]))):
+        drawn = sample(column)
+        assert (list(drawn.categories), sorted(drawn.codes)) == (["z", "a"], [-1, 0, 1])
+    for kind in (list, pl.Series, pa.array):
+        assert [each for each in sample(kind([2**60 + 1, None])) if pd.notna(each)] == [2**60 + 1]
+
+
+def test_a_hidden_weight_is_not_taken_for_a_number():
+    for prob in (pa.DictionaryArray.from_arrays([0, None], [0.5]), np.ma.array([0.5, 0.5], mask=[0, 1])):
+        with pytest.raises(RglmError, match="prob must"):
+            sample(2, prob=prob)

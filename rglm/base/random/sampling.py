@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from rglm.base.factors.categorical import Factor
 from rglm.base.positions import RowNumbers, as_positions
 from rglm.base.random.stream import stream
-from rglm.base.vectors import as_numbers, in_order
+from rglm.base.vectors import LARGEST_EXACT_FLOAT, as_numbers, as_series, in_order
 from rglm.support.arguments import Size, whole_number
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -108,17 +109,25 @@ def sample_positions(
     return order[_weighted_without_replacement(shares[order], count)]
 
 
-def _elements(x: Any) -> NDArray[Any]:
+def _elements(x: Any) -> NDArray[Any] | Factor:
     if isinstance(x, list | tuple):
         # NumPy alone would turn [1, "a"] into text and a list of pairs into a matrix.
-        return pd.Series(x).to_numpy()
-    if np.ndim(x) != 1:
+        column = pd.Series(x)
+        if column.dtype.kind != "f" or not column.hasnans:
+            return column.to_numpy()
+    elif np.ndim(x) != 1:
         raise RglmError(
             f"x must be a number or a vector, not a {type(x).__name__}. "
             "To sample the rows of a data frame d, use d.iloc[sample(range(len(d)), size)]."
         )
-    values: NDArray[Any] = np.asanyarray(x)
-    return values
+    if isinstance(x, np.ndarray | pd.MultiIndex):
+        return np.asanyarray(x)
+    column = as_series(x)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return Factor(column.array)
+    # Beside a missing value NumPy holds integers as floats, and long ones then lose their last digits.
+    is_long = column.dtype.kind in "iu" and column.hasnans and (column.abs() >= LARGEST_EXACT_FLOAT).any()
+    return np.asarray(column, object if is_long else None)
 
 
 def _shuffled(n: int, count: int) -> Ints:
