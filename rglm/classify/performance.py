@@ -15,7 +15,7 @@ from rglm.base.vectors import as_floats, line_up
 from rglm.classify.labels import position_of
 from rglm.classify.ranking import Ranking, area_up_to, rank
 from rglm.printing.report import Report
-from rglm.support.arguments import listed, match_arg
+from rglm.support.arguments import listed
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
@@ -208,6 +208,13 @@ _MEASURES = {
 }
 
 
+def _measure(name: str, argument: str) -> tuple[str, Callable[..., Any]]:
+    """No abbreviations, as in ROCR, whose "mi" is mutual information and not the rate of misses."""
+    if name not in _MEASURES:
+        raise RglmError(f"{argument} must be one of {', '.join(_MEASURES)}, in full; not {name!r}.")
+    return _MEASURES[name]
+
+
 def performance(
     prediction_obj: Prediction, measure: str, x_measure: str = "cutoff", **arguments: float
 ) -> Performance:
@@ -224,8 +231,8 @@ def performance(
     >>> performance(scored, "tpr", "fpr").y_values[0].tolist()
     [0.0, 0.5, 0.5, 1.0, 1.0]
     """
-    y_name, y_function = _MEASURES[match_arg(measure, list(_MEASURES), "measure")]
-    x_name, x_function = _MEASURES[match_arg(x_measure, list(_MEASURES), "x_measure")]
+    y_name, y_function = _measure(measure, "measure")
+    x_name, x_function = _measure(x_measure, "x_measure")
     unused = arguments.keys() - signature(x_function).parameters - signature(y_function).parameters.keys()
     if unused:
         raise RglmError(f'The measure "{measure}" takes no {min(unused)}=.')

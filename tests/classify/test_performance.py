@@ -28,6 +28,7 @@ def test_results_pickle():
         (lambda: prediction([np.nan, *SCORES[1:]], CLASSES), "1 missing"),
         (lambda: prediction(np.ones((4, 2)), CLASSES), "positive class's column"),
         (lambda: performance(prediction(SCORES, CLASSES), "auc", "fpr"), "cannot be paired"),
+        (lambda: performance(prediction(SCORES, CLASSES), "mi"), "in full; not .mi."),
         (lambda: performance(prediction(SCORES, CLASSES), "acc", alpha=0.2), "takes no alpha"),
     ],
 )
