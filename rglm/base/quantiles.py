@@ -1,15 +1,31 @@
-"""Order statistics: R's default quantiles (type 7), Tukey's five numbers, and the places in a Q-Q plot."""
+"""Order statistics: R's quantiles, Tukey's five numbers, and the places in a Q-Q plot."""
 
 import numpy as np
 
 from rglm.support.arrays import Floats
 
+# Hyndman and Fan's (1996) alpha and beta, for the types that interpolate.
+_OFFSETS = {4: (0, 1), 5: (1 / 2, 1 / 2), 6: (0, 0), 7: (1, 1), 8: (1 / 3, 1 / 3), 9: (3 / 8, 3 / 8)}
+_FUZZ = 4 * np.finfo(float).eps
 
-def quantiles(values: Floats, shares: Floats) -> Floats:
+
+def _ranks(count: int, shares: Floats, type: int) -> Floats:
+    """Where each quantile lies among the sorted values, from 1."""
+    alpha, beta = _OFFSETS.get(type, (0, 1))
+    ranks = alpha + shares * (count + 1 - alpha - beta) - (type == 3) / 2
+    if type != 7:  # rounding must not carry a whole rank over to its neighbour, which may be infinite
+        ranks = np.where(abs(ranks - ranks.round()) < _FUZZ * ranks, ranks.round(), ranks)
+    if type <= 3:
+        step = ranks % 2 if type == 3 else (type - 1) / 2  # at a whole rank: the even one, itself, or halfway
+        ranks = np.ceil(ranks) + np.where(ranks % 1 == 0, step, 0)
+    return ranks.clip(1, count)
+
+
+def quantiles(values: Floats, shares: Floats, type: int = 7) -> Floats:
     """Of values that are not missing. They round as R's do, which decides the bin of a value at a break."""
     if not len(values):
         return np.full(len(shares), np.nan)
-    part, rank = np.modf(1 + (len(values) - 1) * shares)
+    part, rank = np.modf(_ranks(len(values), shares, type))
     ranked, below = np.sort(values), rank.astype(int) - 1
     low, high = ranked[below], ranked[below + (part > 0)]
     with np.errstate(invalid="ignore"):

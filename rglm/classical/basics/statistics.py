@@ -83,4 +83,5 @@ def quantile(
     """
     shares = np.linspace(0, 1, 5) if probs is None else as_vector(probs).numbers()
     found = call("quantile", _values(x, "quantile"), probs=shares, na_rm=na_rm, type=type)
-    return NamedVector(column_of(found), [f"{100 * share:.7g}%" for share in shares] if names else None)
+    values = column_of(found)[: len(shares)]  # the call takes an empty probs for none given
+    return NamedVector(values, [f"{100 * share:.7g}%" for share in shares] if names else None)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,6 @@ from rglm.rlang.summaries import DISTINCT, MOMENTS, Moments
 from rglm.rlang.vector import TIMES, Vector, logical, numeric
 from rglm.support.arguments import match_arg
 from rglm.support.conditions import RglmError
-
-_METHODS = ("interpolated_inverted_cdf", "hazen", "weibull", "linear", "median_unbiased", "normal_unbiased")
-_QUANTILE_METHODS: dict[int, Any] = dict(enumerate(_METHODS, 4))
 
 
 def _like(x: Vector, values: object) -> Vector:
@@ -86,10 +82,9 @@ def _quantile(
         raise RglmError("'probs' must lie between 0 and 1.")
     if x.missing().any() and not na_rm:
         raise RglmError("there are missing values. Give it na.rm = TRUE.")
-    if type not in _QUANTILE_METHODS:
-        raise RglmError("'type' must be from 4 to 9.")
-    method = quantiles if type == 7 else partial(np.quantile, method=_QUANTILE_METHODS[type])
-    return _like(x, method(x.numbers()[~x.missing()], shares.clip(0, 1)))
+    if type not in range(1, 10):
+        raise RglmError("'type' must be from 1 to 9.")
+    return _like(x, quantiles(x.numbers()[~x.missing()], shares.clip(0, 1), type))
 
 
 def _median(x: Fixed, na_rm: bool = False) -> Vector:
