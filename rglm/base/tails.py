@@ -94,6 +94,11 @@ def _largest(name: str, parameters: list[Floats]) -> Floats | float:
     return parameters[0] if name == "binom" else np.inf
 
 
+def _is_one(name: str, parameters: list[Floats]) -> Bools:
+    """With both degrees of freedom infinite, F is the constant 1."""
+    return np.isposinf(parameters[0]) & np.isposinf(parameters[-1]) & (name == "f")
+
+
 def _log_f_density(x: Floats, df1: Floats, df2: Floats) -> Floats:
     odds, a, b = x * df1 / df2, df1 / 2, df2 / 2
     finite = _log_binomial(a, b, odds / (1 + odds), 1 / (1 + odds)) - np.log(1 / a + 1 / b)
@@ -143,6 +148,7 @@ def log_density(name: str, x: Floats, parameters: list[Floats]) -> Floats:
     plain = (family.logpmf if name in COUNTS else family.logpdf)(np.minimum(x, 1e300), *nearest)
     exact = _LOG_DENSITIES[name](x, *parameters)
     value = np.where((x > 0) & ~np.isnan(exact + family.cdf(0, *nearest)), exact, plain)
+    value = np.where(_is_one(name, parameters), np.where(x == 1, np.inf, -np.inf), value)
     return np.where(np.min(parameters, axis=0) < 0, np.nan, np.where(np.isinf(x), -np.inf, value))
 
 
@@ -180,6 +186,8 @@ def tail(name: str, x: Floats, parameters: list[Floats], lower: bool, log: bool)
         if name == "f":
             inverse = tail("chi2", df2 / np.maximum(x, 0), [df2], not lower, log)
             limit = np.where(np.isinf(df2), tail("chi2", x * df1, [df1], lower, log), inverse)
+            step = np.heaviside(x - 1 if lower else 1 - x, 0.5)
+            limit = np.where(_is_one(name, parameters), np.log(step) if log else step, limit)
         value = np.where((df1 + df2 == np.inf) & (np.minimum(df1, df2) > 0), limit, value)
     return value
 
@@ -222,6 +230,7 @@ def quantile(name: str, p: Floats, parameters: list[Floats], lower: bool, log: b
         )
     # The search stops where a product overflows, just short of the largest double.
     found = np.where(np.abs(found) > 1e300, found * np.inf, found)
+    found = np.where(_is_one(name, parameters), 1, found)
     least, most = -np.inf if name == "t" else 0, _largest(name, parameters)
     found = np.where(is_end, np.where((log_p == 0) == lower, most, least), found)
     if name in COUNTS:

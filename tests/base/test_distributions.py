@@ -80,3 +80,11 @@ def test_bad_input_is_refused():
     with pytest.raises(TypeError):
         # In R the third argument is ncp, which must not be taken for lower_tail.
         rglm.pchisq(1, 2, 3)
+
+
+def test_f_with_no_finite_degrees_of_freedom_is_the_constant_one():
+    x = [-1, 0, 0.5, 1, 2, np.inf]
+    assert rglm.pf(x, np.inf, np.inf).tolist() == [0, 0, 0, 0.5, 1, 1]  # R's
+    assert np.exp(rglm.pf(x, np.inf, np.inf, lower_tail=False, log_p=True)).tolist() == [1, 1, 1, 0.5, 0, 0]
+    assert rglm.df(x, np.inf, np.inf).tolist() == [0, 0, 0, np.inf, 0, 0]
+    assert rglm.qf([0, 0.1, 0.5, 0.9, 1], np.inf, np.inf).tolist() == [0, 1, 1, 1, np.inf]
