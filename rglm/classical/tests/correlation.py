@@ -135,8 +135,10 @@ def cor_test(
     else:
         titles, (x, y) = [title_of(x, "x"), title_of(y, "y")], pairs_of(x, y)
     title, tails = " and ".join(titles), Tails(alternative, conf_level)
-    if len(x) < 3:
-        raise RglmError(f"cor_test() needs three complete pairs or more, and {title} have {len(x)}.")
+    if len(x) < (2 if method != "pearson" and exact is not False else 3):
+        raise RglmError(
+            f"cor_test() needs three complete pairs, or two if exact by ranks; {title} have {len(x)}."
+        )
     for name, values in zip(titles, (x, y), strict=True):
         if values.min() == values.max():
             raise RglmError(f"{name} is constant, so it has no correlation.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from math import comb, inf, isfinite, sqrt
+from math import comb, exp, inf, isfinite, log, sqrt
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -100,7 +100,18 @@ def _normal_shift(x: Floats, y: Floats | None, digits: float, tails: Tails, corr
         return round(float(found), 11 - int(np.log10(span)))
 
     middle = (passing(gap, -0.1) + passing(gap, 0.1)) / 2
-    return passing(score, reach), middle, passing(score, -reach), max(score(low), -score(high)) > reach
+    if _widest_level(x, y, tails, False) < tails.level - 1e-12:  # whatever the approximation says
+        return ends[0], middle, ends[1], False
+    return passing(score, reach), middle, passing(score, -reach), True
+
+
+def _widest_level(x: Floats, y: Floats | None, tails: Tails, is_exact: bool) -> float:
+    """The level of the interval that runs to the most extreme shift."""
+    ends = 2 if tails.alternative == "two.sided" else 1
+    if y is not None:
+        return 1 - ends / float(scipy.special.comb(len(x) + len(y), len(x)))
+    # R keeps two digits of the exact test's chance. Through exp(), a final 5 rounds as it does there.
+    return 1 - (float(signif(ends * exp(-len(x) * log(2)), 2)) if is_exact else ends * 0.5 ** len(x))
 
 
 def wilcox_test(
@@ -160,8 +171,7 @@ def wilcox_test(
         x = x[x != mu] if y is None else x
         low, middle, high, is_reached = _normal_shift(x, y, digits_rank or inf, tails, correct)
     if not is_reached:
-        extreme = 0.5 ** len(x) if y is None else 1 / comb(len(x) + len(y), len(x))
-        conf_level = 1 - float(signif(extreme * (2 if alternative == "two.sided" else 1), 2))
+        conf_level = _widest_level(x, y, tails, chances is not None)
         warn(f"So few values cannot reach that level. The widest interval has a level of {conf_level:g}.")
     estimate = {"(pseudo)median" if y is None else "difference in location": middle}
     return test.about(estimate, null, alternative, tails.limits(low, high), conf_level)
