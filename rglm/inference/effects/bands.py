@@ -75,7 +75,7 @@ class Bands:
         """The response or the linear predictors, and their standard errors by the delta method."""
         count = rows[0].matrix.n_rows
         by_row = Averager(self.model, on_link_scale, np.arange(count), np.ones(count))
-        values, gradient = by_row.prediction(rows)
+        values, gradient, _ = by_row.prediction(rows)
         errors = np.where(np.isnan(values), np.nan, self.covariance.errors(np.nan_to_num(gradient)))
         return values.reshape(count, -1), errors.reshape(count, -1)
 

@@ -87,8 +87,8 @@ def _pairs(rows: EffectRows, name: str, given: Any) -> list[Pair]:
 
 
 def _log_odds(average: Average) -> Average:
-    means, gradient = average
-    return Average(scipy.special.logit(means), gradient / (means * (1 - means))[:, None])
+    means = average.values
+    return average.through(scipy.special.logit(means), 1 / (means * (1 - means)))
 
 
 def _compared(low: Average, high: Average, comparison: str) -> Average:
@@ -97,10 +97,10 @@ def _compared(low: Average, high: Average, comparison: str) -> Average:
     if comparison == "lnor":
         return _log_odds(high).less(_log_odds(low))
     ratio = high.values / low.values
-    gradient = (high.gradient - ratio[:, None] * low.gradient) / low.values[:, None]
+    excess = high.less(low.through(high.values, ratio))
     if comparison == "lnratio":
-        return Average(np.log(ratio), gradient / ratio[:, None])
-    return Average(ratio - (comparison == "lift"), gradient)
+        return excess.through(np.log(ratio), 1 / high.values)
+    return excess.through(ratio - (comparison == "lift"), 1 / low.values)
 
 
 def _contrasts(name: str, given: Any, rows: EffectRows, comparison: str) -> dict[str, Average]:
@@ -156,6 +156,7 @@ def avg_comparisons(
     scale, inference = scale_of(model, type), EffectInference(model, vcov, conf_level, df, hypothesis)
     if how == "lnor" and (scale == "link" or describe_response(model).measure != "probabilities"):
         raise RglmError('An odds ratio needs predictions that are probabilities. Use comparison="lnratio".')
+    is_paired = isinstance(hypothesis, str)
     with np.errstate(all="ignore"):
         rows = EffectRows(model, "avg_comparisons", newdata, scale, group_names(by, TERM_COLUMNS), wts)
         given = variables if isinstance(variables, Mapping) else {}
@@ -163,9 +164,11 @@ def avg_comparisons(
         keys, averages = by_term(effects, rows)
         if not rows.estimable.found_any and np.isnan(averages.values).any():
             raise RglmError(f'Some mean predictions have no "{how}": they are zero, or differ in sign.')
+        if how == "difference" and not is_paired:
+            # What a change leaves alone cancels exactly here, and a step of 1 in 1e12 is not noise.
+            averages.noise[:] = 0
         keys, figures = inference.tested(keys, averages)
         table = inference.table(keys, inference.transformed(figures, transform), scale, rows.estimable)
-    is_paired = isinstance(hypothesis, str)
     is_ratio = (how == "ratio" and not is_paired) or (how.startswith("ln") and transform in ("exp", np.exp))
     names = {"lnor": "Odds ratio", "difference": "Difference", "lift": "Lift"}
     name = names.get(how, "Risk ratio" if describe_response(model).measure == "probabilities" else "Ratio")

@@ -16,6 +16,10 @@ from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
 from rglm.support.model_matrix import ModelMatrix
 
+_EPSILON = float(np.finfo(float).eps)
+ROUNDING = 256 * _EPSILON
+_DIFFERENCED = 1e-9  # the relative error of one central difference; a second multiplies it by about 100
+
 
 def group_rows(keys: pd.DataFrame) -> tuple[Ints, pd.DataFrame]:
     """Each row's group, and the groups' keys. As marginaleffects sorts them: missing first, text by code."""
@@ -38,13 +42,47 @@ class Average(NamedTuple):
 
     values: Floats
     gradient: Floats
+    noise: Floats
+    """How much of each derivative may be rounding error. It stays when the derivatives cancel."""
 
     @staticmethod
     def stacked(averages: Iterable[Average]) -> Average:
         return Average(*(np.concatenate(parts) for parts in zip(*averages, strict=True)))
 
     def less(self, other: Average) -> Average:
-        return Average(self.values - other.values, self.gradient - other.gradient)
+        return Average(self.values - other.values, self.gradient - other.gradient, self.noise + other.noise)
+
+    def take(self, rows: Ints) -> Average:
+        return Average(*(part[rows] for part in self))
+
+    def through(self, values: Floats, slopes: Floats, error: float = 0) -> Average:
+        """The chain rule, for a function with these values and slopes. `error` is relative, in the slopes."""
+        gradient = self.gradient * slopes[:, None]
+        return Average(values, gradient, self.noise * abs(slopes[:, None]) + error * abs(gradient))
+
+    def settled(self, parameters: Floats) -> Average:
+        """A row whose derivatives are all noise is a constant. Tested, it would be noise over noise."""
+        is_fixed = np.asarray(((abs(self.gradient) <= self.noise) & (self.noise < np.inf)).all(axis=1))
+        is_zero = is_fixed & (abs(self.values) <= self.noise @ abs(np.nan_to_num(parameters)))
+        gradient = np.where(is_fixed[:, None], 0, self.gradient)
+        return Average(np.where(is_zero, 0, self.values), gradient, self.noise)
+
+
+def slope_error(model: object) -> float:
+    """The relative error of a model's `response_slope`. A kind without its own takes differences."""
+    function = getattr(getattr(model, "response_slope", None), "__func__", None)
+    return _DIFFERENCED if function is HasPredictors.response_slope else 0
+
+
+def _sizes(matrix: ModelMatrix) -> ModelMatrix:
+    plain = tuple(each._replace(values=abs(each.values)) for each in matrix.plain)
+    coded = tuple(
+        each._replace(
+            coding=abs(each.coding), multiplier=None if each.multiplier is None else abs(each.multiplier)
+        )
+        for each in matrix.coded
+    )
+    return ModelMatrix(matrix.n_rows, matrix.n_columns, matrix.intercept, plain, coded)
 
 
 class _LinkScale:
@@ -81,6 +119,8 @@ class Averager:
         self._codes, self._shares, self._count = codes, weights / self.weights[codes], len(self.weights)
         self._is_by_row = self._count == len(codes) and bool((np.diff(codes) > 0).all())
         self.outcomes = list(self._scale.outcomes)
+        # The error of a running sum of like terms grows with their number.
+        self._error = ROUNDING + _EPSILON * np.bincount(codes).max() / 4 + slope_error(self._scale)
 
     def _sums(self, shares: Floats, column: Floats) -> Any:
         if self._is_by_row:
@@ -114,25 +154,33 @@ class Averager:
         return np.column_stack([own.predictor(self._values[at]) for own, at in pairs])
 
     def _average(
-        self, of_values: Callable[[Floats], Floats], pulls: Iterable[tuple[int, ModelMatrix, Floats]]
+        self,
+        of_values: Callable[[Floats], Floats],
+        pulls: Iterable[tuple[int, ModelMatrix, Floats]],
+        error: float,
     ) -> Average:
         """Each of `pulls` is a predictor's number, a matrix, and its rows' multipliers in the gradient."""
         values = self._values[:-1]
         means = self._mean(of_values(values))
         gradient = np.zeros((len(means), len(self._values)), order="F")
+        noise = np.zeros_like(gradient)
         for number, matrix, multipliers in pulls:
             width, positions = multipliers.shape[1], self._positions[number]
             for outcome, column in enumerate(multipliers.T):
-                gradient[outcome::width, positions] += self._mean_rows(matrix, column)
+                rows = self._mean_rows(matrix, column)
+                sizes = abs(rows) if self._is_by_row else self._mean_rows(_sizes(matrix), abs(column))
+                gradient[outcome::width, positions] += rows
+                noise[outcome::width, positions] += error * sizes
         for position in self._others:  # such as thresholds
             step = 1e-4 * (np.arange(len(values)) == position)
             gradient[:, position] = self._mean(of_values(values + step) - of_values(values - step)) / 2e-4
-        return Average(means, gradient[:, :-1])
+            noise[:, position] = (error + _DIFFERENCED) * (abs(means) + abs(gradient[:, position]))
+        return Average(means, gradient[:, :-1], noise[:, :-1])
 
     def prediction(self, rows: Sequence[ChangedRows]) -> Average:
         eta, scale, fitted = self._predictors(rows), self._scale, self._values[:-1]
         pulls = ((n, own.matrix, scale.response_slope(eta, fitted, n)) for n, own in enumerate(rows))
-        return self._average(lambda values: scale.response(eta, values), pulls)
+        return self._average(lambda values: scale.response(eta, values), pulls, self._error)
 
     def slope(self, rows: Sequence[ChangedRows], pieces: Sequence[tuple[int, ChangedRows]]) -> Average:
         """`pieces` add up to the derivatives of the rows. Each comes with its predictor's number."""
@@ -148,4 +196,6 @@ class Averager:
             return sum(scale.response_bend(eta, fitted, n, by) * rate for n, rate in rates.items())
 
         direct = ((n, piece.matrix, scale.response_slope(eta, fitted, n)) for n, piece in pieces)
-        return self._average(slopes, chain(((n, own.matrix, bends(n)) for n, own in enumerate(rows)), direct))
+        pulls = chain(((n, own.matrix, bends(n)) for n, own in enumerate(rows)), direct)
+        error = self._error + 100 * slope_error(scale) + max((piece.error for _, piece in pieces), default=0)
+        return self._average(slopes, pulls, error)

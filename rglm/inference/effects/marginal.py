@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from rglm.base.quantiles import five_numbers
 from rglm.base.vectors import as_floats, as_series
@@ -76,7 +77,7 @@ def by_term(effects: dict[str, dict[str, Average]], rows: EffectRows) -> tuple[p
         keys.insert(1, "group", keys.pop("group"))
     order = np.lexsort([np.arange(len(keys)) % len(rows.groups), pd.factorize(keys["term"])[0]])
     stacked = Average.stacked(effects[term][contrast] for term, contrast in labels)
-    return keys.iloc[order].reset_index(drop=True), Average(stacked.values[order], stacked.gradient[order])
+    return keys.iloc[order].reset_index(drop=True), stacked.take(order)
 
 
 def avg_slopes(
@@ -111,10 +112,11 @@ def avg_slopes(
     with np.errstate(all="ignore"):
         rows = EffectRows(model, "avg_slopes", newdata, scale, group_names(by, TERM_COLUMNS), wts)
         effects = {name: _effects_of(name, rows) for name in effect_variables(rows, variables)}
-        keys, (estimates, gradient) = by_term(effects, rows)
+        keys, averages = by_term(effects, rows)
+        estimates, gradient, _ = averages
         # Even a model without its rows can tell that these have no estimate.
         estimates[gradient.any(axis=1) & ~gradient[:, model.parameters.is_estimated].any(axis=1)] = np.nan
-        table = inference.table(*inference.tested(keys, Average(estimates, gradient)), scale, rows.estimable)
+        table = inference.table(*inference.tested(keys, averages), scale, rows.estimable)
     table.title, table.null = "Difference" if isinstance(hypothesis, str) else "Average marginal effect", 0
     return table
 
@@ -145,9 +147,8 @@ def _pooled(keys: pd.DataFrame, averages: Average, weights: Floats) -> tuple[pd.
     """The weighted mean of the averages that have the same keys."""
     codes, groups = group_rows(keys)
     shares = weights / np.bincount(codes, weights)[codes]
-    gradient = np.zeros((len(groups), averages.gradient.shape[1]))
-    np.add.at(gradient, codes, shares[:, None] * averages.gradient)
-    return groups, Average(np.asarray(np.bincount(codes, shares * averages.values), dtype=float), gradient)
+    pooling = scipy.sparse.csr_array((shares, (codes, np.arange(len(codes)))))
+    return groups, Average(*(pooling @ part for part in averages))
 
 
 def avg_predictions(

@@ -28,6 +28,7 @@ _STEP_FUNCTIONS = {
 }
 _HELD = " (held)"
 _MOST_ROUNDS = 12
+_SLOPE_ERROR = 1e-7
 
 
 def _is_step(node: Node) -> bool:
@@ -67,6 +68,8 @@ class ChangedRows(NamedTuple):
 
     matrix: ModelMatrix
     offset: Floats | float
+    error: float = 0
+    """Relative, if the matrix holds central differences."""
 
     def predictor(self, coefficients: Floats) -> Floats:
         return self.matrix.times(coefficients) + self.offset
@@ -162,8 +165,10 @@ class Scenarios:
         """Pieces that add up to the derivative of the rows by a numeric column: the product rule."""
         for number, node in self._smooth(name).items():
             slopes = self._slopes(node, name, self._label(number))
+            error = 0 if isinstance(node, Name) else _SLOPE_ERROR
             if number < 0:
-                yield ChangedRows(ModelMatrix(self.n_rows, len(self.design.assign), False, (), ()), slopes)
+                empty = ModelMatrix(self.n_rows, len(self.design.assign), False, (), ())
+                yield ChangedRows(empty, slopes, error)
                 continue
             vectors = self.vectors | {number: self.vectors[number].holding(slopes)}
             whole = self.design.columns.matrix(vectors, self.n_rows)
@@ -171,7 +176,7 @@ class Scenarios:
             moves = is_in_term[self.design.assign]
             plain = tuple(column for column in whole.plain if moves[column.position])
             coded = tuple(part for part in whole.coded if moves[part.positions[0]])
-            yield ChangedRows(ModelMatrix(self.n_rows, whole.n_columns, False, plain, coded), 0.0)
+            yield ChangedRows(ModelMatrix(self.n_rows, whole.n_columns, False, plain, coded), 0.0, error)
 
     def _moved(self, node: Node, name: str, rows: Ints, values: Floats) -> Floats:
         """An expression on some rows, a column of the result for each, with the column at other values."""

@@ -135,14 +135,12 @@ def _differences(keys: pd.DataFrame, averages: Average, hypothesis: str) -> tupl
         raise RglmError(
             f'hypothesis="{hypothesis}" compares rows, and there is only one. Give groups in by=.'
         )
-    values, gradient = averages
-    how, width = hypothesis.strip(" ~"), gradient.shape[1]
+    how, width = hypothesis.strip(" ~"), averages.gradient.shape[1]
     low, high = np.transpose(paired(range(len(keys)), how, "hypothesis", lambda n: crossing([n], width)))
     varied = keys.loc[:, keys.nunique(dropna=False) > 1].astype(object)
     labels = [" ".join(map(label_of, row)) for row in varied.to_numpy()]
     names = [f"({labels[one]}) - ({labels[other]})" for one, other in zip(high, low, strict=True)]
-    found = Average(values[high] - values[low], gradient[high] - gradient[low])
-    return pd.DataFrame({"hypothesis": names}), found
+    return pd.DataFrame({"hypothesis": names}), averages.take(high).less(averages.take(low))
 
 
 class EffectInference:
@@ -156,6 +154,7 @@ class EffectInference:
 
     def figures(self, estimates: Floats, errors: Floats) -> dict[str, Floats]:
         statistics = (estimates - (0 if isinstance(self.hypothesis, str) else self.hypothesis)) / errors
+        statistics[errors == 0] = np.nan
         p_values = two_sided(statistics, self.df)
         limits = wald_limits(estimates, errors, self.level, self.df).T
         figures = [estimates, errors, statistics, p_values, -np.log2(p_values), *limits]
@@ -165,7 +164,7 @@ class EffectInference:
         """The keys and figures of the averages, or of the differences between them that are asked for."""
         if isinstance(self.hypothesis, str):
             keys, averages = _differences(keys, averages, self.hypothesis)
-        values, gradient = averages
+        values, gradient, _ = averages.settled(self.model.parameters.values)
         if self.covariance is None:
             return keys, {"estimate": values}
         # An average that no coefficient moves has no test.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from rglm.contract.capabilities import HasPredictors
-from rglm.inference.effects.delta import Average, Averager
+from rglm.inference.effects.delta import ROUNDING, Average, Averager
 from rglm.inference.effects.estimability import TOLERANCE, EstimableRows
 from rglm.inference.effects.scenarios import ChangedRows, Scenarios
 from rglm.inference.means.modes import Mode
@@ -23,19 +23,25 @@ class Estimates(NamedTuple):
 
     values: Floats
     gradient: Floats
+    noise: Floats
     drift: Floats
     """How far each moves under a change of the parameters that the data cannot see. Zero if estimable."""
+
+    @property
+    def average(self) -> Average:
+        return Average(self.values, self.gradient, self.noise)
 
     def combined(self, weights: Any) -> Estimates:
         """`weights` is a sparse matrix. A combination can be estimable though its parts are not."""
         drift = weights @ self.drift
         drift[abs(drift) <= 1e-9 * (abs(weights) @ abs(self.drift))] = 0
-        return Estimates(weights @ self.values, weights @ self.gradient, drift)
+        return Estimates(weights @ self.values, weights @ self.gradient, abs(weights) @ self.noise, drift)
 
     def losing(self, lost: Bools) -> Estimates:
         """With these not estimable, alone or in any combination."""
         drift = np.where(lost, np.random.default_rng(0).uniform(1, 2, len(lost)), self.drift)
-        return Estimates(np.where(lost, 0, self.values), np.where(lost[:, None], 0, self.gradient), drift)
+        gradient, noise = (np.where(lost[:, None], 0, part) for part in (self.gradient, self.noise))
+        return Estimates(np.where(lost, 0, self.values), gradient, noise, drift)
 
 
 class _CellRows:
@@ -70,8 +76,8 @@ def _reading(nodes: Sequence[Node | None], among: set[str]) -> frozenset[str]:
     return frozenset(name for node in nodes if node is not None for name in names_in(node) if name in among)
 
 
-def _predictor_means(weighting: Weighting, trend: str | None) -> tuple[Floats, Floats, Bools]:
-    """Each mean's row and offset in each linear predictor, and whether it has any cells.
+def _predictor_means(weighting: Weighting, trend: str | None) -> tuple[Floats, Floats, Floats, Bools]:
+    """Each mean's row, its noise and its offset in each linear predictor, and whether it has any cells.
 
     A term is averaged only over the columns that it reads, so the whole grid is never built.
     """
@@ -89,7 +95,7 @@ def _predictor_means(weighting: Weighting, trend: str | None) -> tuple[Floats, F
         offsets.setdefault(_reading(design.offsets, varied), []).append(number)
     shape = len(means.weights), len(model.predictors)
     matrix, offset = np.zeros((*shape, len(model.parameters.values))), np.zeros(shape)
-    has_cells = np.ones(shape[0], dtype=bool)
+    noise, has_cells = np.zeros(matrix.shape), np.ones(shape[0], dtype=bool)
     for read in dict.fromkeys([*positions, *offsets]):
         kept = [name for name in weighting.kept if name in read or weighting.depends_on(name)]
         cells = weighting.cells(kept, [name for name in weighting.averaged if name in read])
@@ -98,24 +104,27 @@ def _predictor_means(weighting: Weighting, trend: str | None) -> tuple[Floats, F
         at = np.minimum(np.searchsorted(groups, wanted), len(groups) - 1)
         has_cells &= groups[at] == wanted
         if read in positions:
-            gradient = rows.average(Averager(model, True, codes, cells.weights)).gradient
-            matrix[..., positions[read]] = gradient[:, positions[read]].reshape(len(groups), shape[1], -1)[at]
+            found = rows.average(Averager(model, True, codes, cells.weights))
+            for whole, part in ((matrix, found.gradient), (noise, found.noise)):
+                whole[..., positions[read]] = part[:, positions[read]].reshape(len(groups), shape[1], -1)[at]
         for number in offsets.get(read, ()):
             sums = np.bincount(codes, cells.weights * rows.offset(number))
             offset[:, number] = (sums / np.bincount(codes, cells.weights))[at]
-    return matrix, offset, has_cells
+    return matrix, noise, offset, has_cells
 
 
 def _linear_means(weighting: Weighting, mode: Mode, trend: str | None) -> Estimates:
     model = weighting.grid.model
-    matrix, offset, has_cells = _predictor_means(weighting, trend)
+    matrix, noise, offset, has_cells = _predictor_means(weighting, trend)
     values, count = np.nan_to_num(model.parameters.values), len(model.predictors)
     mixing = mode.value(np.eye(count), np.zeros(len(values)))
     gradient = np.einsum("mkp,kl->lmp", matrix, mixing)
+    noise = np.einsum("mkp,kl->lmp", noise, abs(mixing))
     in_predictors = np.concatenate([each.positions for each in model.predictors])
     thresholds = [] if trend else np.setdiff1d(np.arange(len(values)), in_predictors).tolist()
     for position in thresholds:
         gradient[..., position] = mode.value(np.zeros((1, count)), np.eye(1, len(values), position)[0]).T
+        noise[..., position] = ROUNDING * abs(gradient[..., position])
     drift = np.zeros(offset.shape)
     for n, direction in enumerate(EstimableRows(model).directions):
         if direction is not None:
@@ -126,8 +135,9 @@ def _linear_means(weighting: Weighting, mode: Mode, trend: str | None) -> Estima
             else:
                 moves += direction[places < 0].sum()
             drift[:, n] = np.where(abs(moves) > TOLERANCE, moves * np.sqrt(n + 1), 0)
-    gradient = gradient.reshape(-1, len(values))
-    found = Estimates(gradient @ values + (offset @ mixing).T.ravel(), gradient, (drift @ mixing).T.ravel())
+    gradient, noise = np.concatenate(gradient), np.concatenate(noise)
+    means = gradient @ values + (offset @ mixing).T.ravel()
+    found = Estimates(means, gradient, noise, (drift @ mixing).T.ravel())
     return found if has_cells.all() else found.losing(np.tile(~has_cells, mixing.shape[1]))
 
 
@@ -150,14 +160,14 @@ def _curved_means(weighting: Weighting, mode: Mode, trend: str | None) -> Estima
     cells = weighting.cells(weighting.kept, weighting.averaged)
     (groups, codes), rows = np.unique(cells.groups, return_inverse=True), _CellRows(grid, cells, trend)
     found = rows.average(Averager(cast(HasPredictors, _InMode(model, mode)), False, codes, cells.weights))
-    values, gradient = np.zeros((width, count)), np.zeros((width, count, found.gradient.shape[1]))
-    values[:, groups] = found.values.reshape(-1, width).T
-    gradient[:, groups] = found.gradient.reshape(len(groups), width, -1).transpose(1, 0, 2)
+    # A mean without cells takes the first group's figures until it is marked as lost.
+    places = np.zeros(count, dtype=int)
+    places[groups] = np.arange(len(groups))
+    found = found.take((places * width + np.arange(width)[:, None]).ravel())
     lost = np.ones(count, dtype=bool)
     unseen = np.isnan(sum(own.offset for own in EstimableRows(model).masked(rows.rows)))
     lost[groups] = np.bincount(codes, cells.weights * unseen) > 0
-    estimates = Estimates(values.ravel(), gradient.reshape(values.size, -1), np.zeros(values.size))
-    return estimates.losing(np.tile(lost, width))
+    return Estimates(*found, np.zeros(count * width)).losing(np.tile(lost, width))
 
 
 def marginal_means(weighting: Weighting, mode: Mode, trend: str | None) -> Estimates:

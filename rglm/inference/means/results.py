@@ -11,6 +11,7 @@ import scipy
 
 from rglm.base.data_frames import frame_of
 from rglm.inference.coefficients.intervals import limits_of
+from rglm.inference.effects.delta import slope_error
 from rglm.inference.means.averaging import Estimates
 from rglm.inference.means.scales import scale_named
 from rglm.inference.means.state import AllChoices, GroupedChoices, MeansState
@@ -153,21 +154,22 @@ def regrid(object: AnyMeans, transform: Literal["response", "log", "logit"] = "r
     <BLANKLINE>
     """
     state = means_of(object, "regrid").state
-    values, gradient, drift = state.estimates
+    found, drift = state.estimates.average, state.estimates.drift
     if state.scale is None and transform == "response":
         return Means(state)
     scale, name = None, state.response_name if state.scale else state.name
     with np.errstate(all="ignore"):
         if state.scale is not None:
-            values, gradient = state.scale.back(values), gradient * state.scale.slope(values)[:, None]
+            error = slope_error(state.covariance.model)
+            found = found.through(state.scale.back(found.values), state.scale.slope(found.values), error)
         if transform != "response":
             scale = scale_named(transform)
-            values = np.log(values) if transform == "log" else scipy.special.logit(values)
-            gradient = gradient / scale.slope(values)[:, None]
-    if not np.isfinite(values[drift == 0]).all():
+            values = np.log(found.values) if transform == "log" else scipy.special.logit(found.values)
+            found = found.through(values, 1 / scale.slope(values))
+    if not np.isfinite(found.values[drift == 0]).all():
         raise RglmError(f"Some of these estimates have no value on the {transform} scale.")
     grid = summarise(state.choosing({"type": "response", "infer": False}))[list(state.grid)]
-    estimates = Estimates(values, gradient, np.zeros(len(values))).losing(drift != 0)
+    estimates = Estimates(*found, np.zeros(len(drift))).losing(drift != 0)
     state = state._replace(grid=pd.DataFrame(grid), estimates=estimates)
     return Means(state._replace(scale=scale, name=name, response_name=name))
 

@@ -13,8 +13,8 @@ from rglm.base.vectors import as_numbers
 from rglm.inference.means.adjustments import STEPWISE, Comparisons, f_tail, loadings_of
 from rglm.inference.means.state import MeansState
 from rglm.inference.means.table import MeansTable, groups_of
-from rglm.printing.numbers import as_character, format_number
-from rglm.support.arrays import Floats, Ints
+from rglm.printing.numbers import NAN, as_character, format_number
+from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.conditions import RglmError
 
 _SIDES: dict[Any, int] = {
@@ -29,8 +29,8 @@ class Inference:
 
     def __init__(self, state: MeansState) -> None:
         self.state, choices, model = state, state.choices, state.covariance.model
-        values, gradient, drift = state.estimates
-        self.known = drift == 0
+        values, gradient, _ = state.estimates.average.settled(model.parameters.values)
+        self.known = state.estimates.drift == 0
         self._gradient = gradient[:, model.parameters.is_estimated]
         self.values = np.where(self.known, values, np.nan)
         self.errors = np.where(self.known, state.covariance.errors(gradient), np.nan)
@@ -52,14 +52,14 @@ class Inference:
     def covariance(self, rows: Ints) -> Floats:
         return np.asarray(self._gradient[rows] @ self.state.covariance.matrix @ self._gradient[rows].T)
 
-    def _families(self, two_sided: bool) -> list[tuple[Ints, Comparisons]]:
+    def _families(self, two_sided: bool, counted: Bools) -> list[tuple[Ints, Comparisons]]:
         """Sidak's method stands in for one that does not apply."""
         state, method = self.state, str(self.state.choices.get("adjust", "none"))
         if (method == "tukey" and state.pairs_within != frozenset(state.by)) or (
             method in ("tukey", "dunnettx", "scheffe") and not two_sided
         ):
             method = "sidak"
-        estimable = (rows[self.known[rows]] for rows in self.groups)
+        estimable = (rows[counted[rows]] for rows in self.groups)
         return [
             (rows, Comparisons(method, len(rows), two_sided, partial(self.covariance, rows)))
             for rows in estimable
@@ -67,9 +67,9 @@ class Inference:
         ]
 
     def limits(self, level: float) -> tuple[Floats, list[str]]:
-        cutoffs, families = np.full(len(self.values), np.nan), self._families(self.side == 0)
+        cutoffs, families = np.full(len(self.values), np.nan), self._families(self.side == 0, self.known)
         for rows, family in families:
-            cutoffs[rows] = family.cutoffs(level, self.df[rows])
+            cutoffs[rows] = family.cutoffs(level, self.df[rows]) if self.errors[rows].any() else 0
         limits = self.values[:, None] + np.outer(cutoffs * self.errors, [-1, 1])
         if self.side:
             limits[self.known, int(self.side > 0)] = self.side * inf
@@ -80,7 +80,8 @@ class Inference:
         distance, is_equivalence = self.values - self.null, self.delta > 0 and not self.side
         tail = -1 if is_equivalence else self.side
         statistics = ((abs(distance) if is_equivalence else distance) + tail * self.delta) / self.errors
-        p, families = np.full(len(statistics), np.nan), self._families(tail == 0)
+        statistics[self.errors == 0] = NAN  # a constant has no test, and is not one of the family
+        p, families = np.full(len(statistics), np.nan), self._families(tail == 0, ~np.isnan(statistics))
         for rows, family in families:
             p[rows] = family.p_values((tail or 1) * statistics[rows], self.df[rows])
         notes = _adjustment_note("P value", [family for _, family in families], "tests")
