@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import log, pi
 from typing import Any, Literal, TypeAlias
@@ -17,6 +18,7 @@ from rglm.rlang import nodes
 from rglm.rlang.deparse import deparse
 from rglm.rlang.nodes import Call, Chain, Name, Node
 from rglm.support.arrays import Floats
+from rglm.support.conditions import RglmError
 
 Transformation: TypeAlias = Literal[
     "log",
@@ -147,16 +149,41 @@ def _number(node: Node) -> float | None:
     return node.value if isinstance(node, nodes.Literal) and isinstance(node.value, float) else None
 
 
-def _with_constant(node: Node, operator: str) -> tuple[Node, float | None]:
-    """The two sides of a sum or a product of which one side is a number."""
+def _with_multiplier(node: Node) -> tuple[Node, float | None]:
+    """The two sides of a product of which one side is a number."""
     node = _bare(node)
-    if isinstance(node, Chain) and node.operators in ((operator,), ("-",) * (operator == "+")):
-        left, right = node.operands
-        if (number := _number(right)) is not None:
-            return _bare(left), -number if node.operators == ("-",) else number
-        if (number := _number(left)) is not None and node.operators == (operator,):
-            return _bare(right), number
+    if isinstance(node, Chain) and node.operators == ("*",):
+        for side, other in (node.operands, node.operands[::-1]):
+            if (number := _number(other)) is not None:
+                return _bare(side), number
     return node, None
+
+
+def _shift(node: Node) -> float:
+    """The total of the numbers in a sum. A reflection such as `10 - y` has none."""
+    node = _bare(node)
+    if not (isinstance(node, Chain) and {*node.operators} <= {"+", "-"}):
+        return 0
+    signs = [1, *(1 if operator == "+" else -1 for operator in node.operators)]
+    parts = list(zip(signs, map(_number, node.operands), strict=True))
+    if next((sign for sign, number in parts if number is None), 1) < 0:
+        return 0
+    return sum(sign * number for sign, number in parts if number)
+
+
+def _folded(model: HasPredictors, node: Node) -> Node:
+    """With a number for each part that is the same in every row. For `d$y`, which no fit freezes."""
+    if isinstance(node, nodes.Literal) or (isinstance(node, Call) and node.function in ("$", "[", "[[")):
+        return node
+    whole, part = (deparse(each, exact=True) for each in (model.design.terms.variables[0], node))
+    with suppress(RglmError):  # a part may not be a number
+        if (values := model.observations.evaluate(f"0 * ({whole}) + ({part})")).nunique() == 1:
+            return nodes.Literal(float(values.iloc[0]))
+    if isinstance(node, Chain):
+        return node._replace(operands=tuple(_folded(model, each) for each in node.operands))
+    if isinstance(node, Call):
+        return Call(node.function, tuple(a._replace(value=_folded(model, a.value)) for a in node.arguments))
+    return node
 
 
 def _standardised(model: HasPredictors, inner: Node) -> Scale:
@@ -170,15 +197,16 @@ def _standardised(model: HasPredictors, inner: Node) -> Scale:
 
 
 def _of_call(node: Call) -> Scale | None:
-    function, (first, *others) = node.function.rpartition("::")[2], [each.value for each in node.arguments]
+    arguments = sorted(node.arguments, key=lambda each: each.name == "base")
+    function, (first, *others) = node.function.rpartition("::")[2], [each.value for each in arguments]
     function = "logit" if function == "qlogis" else "probit" if function == "qnorm" else function
     if function == "asin" and isinstance(first, Call) and first.function == "sqrt":
         return scale_named("asin.sqrt")
     base = _number(others[0]) if function == "log" and len(others) == 1 else None
-    if function not in _INVERSES or (others and not base) or node.arguments[0].name not in (None, "x", "p"):
+    if function not in _INVERSES or (others and not base) or arguments[0].name not in (None, "x", "p"):
         return None
     scale = Scale(f"log (base {as_character(base)})", "log", 1 / log(base)) if base else scale_named(function)
-    if shift := _with_constant(first, "+")[1]:
+    if shift := _shift(first):
         sign = "+" if shift > 0 else "-"
         return replace(scale, name=f"{scale.name}(mu {sign} {as_character(abs(shift))})", shift=shift)
     return scale
@@ -189,18 +217,23 @@ def response_scale(model: HasPredictors) -> Scale | str | None:
     whole = model.design.terms.variables[0]
     if model.design.terms.response is None or isinstance(whole, Name):
         return None
-    node, multiplier = _with_constant(whole, "*")
+    node, multiplier = _with_multiplier(whole)
     if isinstance(node, Call) and node.function == "scale" and multiplier is None:
         return _standardised(model, node.arguments[0].value)
     if model.design.variables[0].kind != "numeric":
         return None
+    # In the frozen expression, the caller's variables and the arithmetic on them are numbers.
+    frozen = model.design.variables[0].expression
+    if frozen is None and model.has_rows_in_memory:
+        frozen = _folded(model, whole)
+    node, multiplier = _with_multiplier(frozen or whole)
     if isinstance(node, Call) and node.arguments and (scale := _of_call(node)):
         if not multiplier:
             return scale
         name = f"{as_character(multiplier)}*{scale.name}"
         return replace(scale, name=name, multiplier=multiplier * scale.multiplier)
-    if isinstance(node, Call):
-        return None if node.function.startswith("as.") else deparse(whole)
+    if isinstance(written := _with_multiplier(whole)[0], Call):
+        return None if written.function.startswith("as.") else deparse(whole)
     is_power = isinstance(node, Chain) and node.operators == ("^",)
     is_inverse = (
         isinstance(node, Chain) and node.operators == ("/",) and _number(node.operands[0]) is not None
