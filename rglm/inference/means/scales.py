@@ -128,6 +128,16 @@ class TwoScales(Scale):
     def limits(self, rows: Floats) -> Floats:
         return self.response.limits(self.link.limits(rows))
 
+    def of_differences(self) -> Scale | None:
+        """The ratio of two powers is the power of their ratio."""
+        if (
+            self.link.function != "log"
+            or self.response.shift
+            or self.response.function not in ("sqrt", "inverse")
+        ):
+            return None
+        return replace(self, link=scale_named("log"), response=scale_named(self.response.function))
+
 
 def link_of(model: HasPredictors, name: str | None = None) -> Scale | None:
     """None stands for the identity. Without a `name`, the link is known by its shape."""

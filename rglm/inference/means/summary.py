@@ -11,6 +11,7 @@ import pandas as pd
 
 from rglm.base.vectors import as_numbers
 from rglm.inference.means.adjustments import STEPWISE, Comparisons, f_tail, loadings_of
+from rglm.inference.means.scales import TwoScales
 from rglm.inference.means.state import MeansState
 from rglm.inference.means.table import MeansTable, groups_of
 from rglm.printing.numbers import NAN, as_character, format_number
@@ -116,7 +117,8 @@ def _opening_notes(inference: Inference) -> list[str]:
     if state.choices.get("type") == "response":
         return notes + list(state.response_remarks)
     if state.scale is not None:
-        notes.append(f"Results are given on the {state.scale.name} (not the response) scale.")
+        scale = state.scale.link if isinstance(state.scale, TwoScales) else state.scale
+        notes.append(f"Results are given on the {scale.name} (not the response) scale.")
     return notes
 
 
