@@ -90,7 +90,7 @@ class _Displays:
 
     def _rows(self, design: Design, grid: pd.DataFrame, fixed: set[str]) -> ChangedRows:
         """A factor that reads none of the `fixed` columns has each level in its observed share."""
-        fitted, vectors, count = self.fitted[design], Scenarios(design, grid).vectors, len(grid)
+        fitted, vectors, count = self.fitted[design], Scenarios(design, grid, lenient=True).vectors, len(grid)
 
         def columns_of(number: int, levels: int, contrast: Contrast | None) -> Floats:
             values = vectors[number].data

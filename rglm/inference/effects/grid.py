@@ -121,7 +121,10 @@ class Input:
             variable = design.variables[number]
             if variable.has_levels and variable.expression and self.name in names_in(variable.expression):
                 between = data.min() + np.ptp(data) * np.linspace(0.001, 0.999, _TRIAL_POINTS)
-                trial = frame.iloc[np.zeros(len(between), dtype=int)].copy()
+                # The other columns vary too: where z is 0, factor(x * z) takes any x.
+                others = [name for name in {*names_in(variable.expression)} - {self.name} if name in frame]
+                rows = np.flatnonzero(~frame.duplicated(others)) if others else [0]
+                trial = frame.iloc[np.resize(rows, len(between))].copy()
                 trial[self.name] = to_column(self.vector.holding(between))
                 try:
                     if Replay(as_table(trial, "data"), design.kinds).variable(variable, "").missing().any():

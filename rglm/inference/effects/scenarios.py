@@ -79,11 +79,13 @@ class Scenarios:
     """Complete rows, of which only the variables that a change touches are worked out again.
 
     Offsets are variables too, with negative numbers. `offset` is the whole offset of these rows, which is
-    needed only where part of it was given as numbers.
+    needed only where part of it was given as numbers. If `lenient`, a level that the fit lacks is missing.
     """
 
-    def __init__(self, design: Design, frame: pd.DataFrame, offset: Floats | None = None) -> None:
-        self.design, self.n_rows = design, len(frame)
+    def __init__(
+        self, design: Design, frame: pd.DataFrame, offset: Floats | None = None, lenient: bool = False
+    ) -> None:
+        self.design, self.n_rows, self._is_lenient = design, len(frame), lenient
         self.columns = {name: frame[name] for name in design.inputs}
         self.variables = {number: design.variables[number] for number in design.terms.predictors}
         self.variables |= {
@@ -107,7 +109,7 @@ class Scenarios:
         return "the offset" if number < 0 else self.design.terms.names[number]
 
     def _replay(self, columns: Mapping[str, Any]) -> Replay:
-        return Replay(DataColumns(columns, columns, None), self.design.kinds)
+        return Replay(DataColumns(columns, columns, None), self.design.kinds, self._is_lenient)
 
     def _offset(self, vectors: Mapping[int, Vector]) -> Floats | float:
         return sum((vector.data for number, vector in vectors.items() if number < 0), 0.0)

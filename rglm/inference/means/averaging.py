@@ -50,11 +50,14 @@ class _CellRows:
     def __init__(self, grid: ReferenceGrid, cells: Cells, trend: str | None) -> None:
         frame, rows, slopes = grid.frame(cells), {}, {}
         for key, (design, held) in grid.designs.items():
-            scenarios = Scenarios(design, frame)
+            scenarios = Scenarios(design, frame, lenient=True)
             for number, vector in scenarios.vectors.items():
                 if vector.missing().any() or not np.isfinite(vector.data).all():
                     name = "The offset" if number < 0 else design.terms.names[number]
-                    raise RglmError(f"{name} has no value at some point of the grid. Choose others with at=.")
+                    raise RglmError(
+                        f"{name} has no value at some point of the grid. Choose others with at=, or make it "
+                        "a column of the data."
+                    )
             own = scenarios.at({})
             rows[key] = own._replace(offset=own.offset + held)
             slopes[key] = list(scenarios.derivatives(trend)) if trend else []

@@ -152,6 +152,10 @@ def _of_model(
     labels |= {name: pd.Categorical.from_codes(levels, pd.Index(mode.levels)) for name in outcome}
     if verb == "emmeans" and _is_in_interaction(model, [*names, *by]):
         print("NOTE: Results may be misleading due to involvement in interactions", file=sys.stderr)
+    for name in (name for name in grid.values if name not in (*at, *varied, *kept)):
+        for term in grid.terms_of_kind(name, "logical"):
+            held = f"{name} = {grid.inputs[name].text(grid.values[name][0])}"
+            print(f"NOTE: {term} is taken at {held}. To average over it, make it a column.", file=sys.stderr)
     for nest in weighting.nests:
         chain = " %in% ".join(reversed(list(nest.places)))
         print(f"NOTE: A nesting structure was detected in the fitted model:\n    {chain}", file=sys.stderr)

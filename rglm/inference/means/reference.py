@@ -15,9 +15,16 @@ from rglm.contract.capabilities import HasPredictors
 from rglm.contract.fitted_rows import as_frame
 from rglm.design.design import Design
 from rglm.inference.effects.delta import group_rows
-from rglm.inference.effects.grid import Inputs, crossing, designs_of, fitted_offset, learned_levels
+from rglm.inference.effects.grid import (
+    MAX_GRID_ROWS,
+    Inputs,
+    crossing,
+    designs_of,
+    fitted_offset,
+    learned_levels,
+)
 from rglm.inference.effects.scenarios import Scenarios
-from rglm.rlang.nodes import names_in
+from rglm.rlang.nodes import NULL, names_in
 from rglm.rlang.vector import read_number
 from rglm.support.arrays import Floats, Ints
 from rglm.support.conditions import RglmError
@@ -109,9 +116,10 @@ def _rows_of_levels(designs: Sequence[Design], at: Mapping[str, Any]) -> pd.Data
 
 
 class ReferenceGrid:
-    """Factors take every level, and so do numbers with two values. Other numbers are reduced to one.
+    """Factors take every level, and so do numbers that have two values or are made into a factor.
 
-    They are read from `data`, or the fitted rows. With neither, the model gives the levels and `at` the rest.
+    Other numbers are reduced to one. All are read from `data`, or the fitted rows. With neither, the model
+    gives the levels and `at` the rest.
     """
 
     def __init__(
@@ -180,13 +188,30 @@ class ReferenceGrid:
             raise RglmError("The offset is held at its mean, which needs the fitted rows. Give offset=.")
         return rest, float(np.mean(whole - Scenarios(rest, self.inputs.frame).at({}).offset))
 
+    def terms_of_kind(self, name: str, *kinds: str) -> list[str]:
+        """The model's variables of these kinds that read a column."""
+        return [
+            design.terms.names[number]
+            for design in self.designs
+            for number in design.terms.predictors
+            if (own := design.variables[number]).kind in kinds and name in names_in(own.expression or NULL)
+        ]
+
+    def _is_factor(self, name: str) -> bool:
+        return self.inputs[name].is_discrete or bool(self.terms_of_kind(name, "factor", "text"))
+
     def _usual(self, name: str, reduce: Reduction) -> Floats:
         column = self.inputs[name]
         if self._has_data and (lost := {*learned_levels(self.designs, name)} - {*column.levels}):
             raise RglmError(
                 f"data has no row in which {name} is {min(lost)}. Add one, or choose levels in at=."
             )
-        if column.is_discrete or reduce is False:
+        if self._is_factor(name) or reduce is False:
+            if not column.levels and len(column.distinct) > MAX_GRID_ROWS:
+                raise RglmError(
+                    f"{name} has {len(column.distinct):,} values, and the grid would take each as a level. "
+                    "Give a few in at=, or make the factor a column of the data."
+                )
             return column.distinct
         centre = np.mean(column.known) if reduce is True else reduce(column.known)
         reduced = np.ravel(as_numbers(centre, "cov_reduce"))
@@ -231,7 +256,7 @@ class ReferenceGrid:
         places = {
             name: self._places(name)
             for name, values in self.values.items()
-            if self.inputs[name].is_discrete and np.isin(values, self.inputs[name].distinct).all()
+            if self._is_factor(name) and np.isin(values, self.inputs[name].distinct).all()
         }
         weights = self.inputs.weights
         kept = np.all([weights > 0, *(at >= 0 for at in places.values())], axis=0)

@@ -4,7 +4,20 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from rglm import Gamma, as_data_frame, data, emmeans, glm, lm, pairs
+from rglm import (
+    Effect,
+    Gamma,
+    RglmError,
+    as_data_frame,
+    coef,
+    data,
+    emmeans,
+    emtrends,
+    ggpredict,
+    glm,
+    lm,
+    pairs,
+)
 
 CARS, WOOL = data("mtcars"), data("warpbreaks")
 K = 3
@@ -41,3 +54,38 @@ def test_a_log_link_on_a_power_gives_ratios():
         means = emmeans(glm(f"{response} ~ wool", WOOL, Gamma("log")), "wool", type="response")
         (a, b), found = as_data_frame(means)["response"], as_data_frame(pairs(means))
         assert found["ratio"][0] == pytest.approx(a / b) if response[0] == "2" else "ratio" not in found
+
+
+@pytest.mark.parametrize(
+    ("term", "weights", "expected"),
+    [
+        ("factor(carb > 2)", "equal", [16.21451, 22.51762]),
+        ("factor(carb > 2)", "proportional", [17.529987, 23.833096]),
+        ("ifelse(carb > 2, 'a', 'b')", "equal", [16.21451, 22.51762]),
+        ("cut(wt, 3)", "equal", [19.95479, 20.81701]),
+        ("factor(round(wt))", "equal", [19.74029, 20.99547]),
+        ("factor(wt > 3) + wt", "equal", [20.86945, 19.52553]),
+        ("interaction(carb > 2, vs)", "equal", [17.27983, 23.25009]),
+        ("I(carb > 2)", "equal", [13.99896, 20.30207]),
+    ],
+)
+def test_a_number_made_into_a_factor_is_averaged_over(term, weights, expected, capsys):
+    """The figures are those of R's emmeans."""
+    found = emmeans(lm(f"mpg ~ factor(am) + {term}", CARS), "am", weights=weights)
+    assert_allclose(as_data_frame(found)["emmean"], expected, rtol=1e-6)
+    assert ("averaged over" in repr(found)) != ("taken at carb = 2.8125" in capsys.readouterr().err)
+
+
+def test_such_a_number_keeps_its_slope():
+    found = emtrends(lm("mpg ~ factor(am) + factor(wt > 3) * wt", CARS), "am", "wt")
+    assert_allclose(as_data_frame(found)["wt.trend"], -6.04472768)
+
+
+def test_a_factor_of_two_columns():
+    fit = lm("mpg ~ factor(am) + factor(carb * vs)", CARS)
+    with pytest.raises(RglmError, match=r"factor\(carb \* vs\) has no value .* make it a column"):
+        emmeans(fit, "am")
+    cells = as_data_frame(emmeans(fit, "am", weights="cells"))
+    assert_allclose(cells["emmean"], CARS.groupby("am").mpg.mean())
+    assert_allclose(as_data_frame(Effect("am", fit))["fit"].diff()[1], coef(fit).iloc[1])
+    assert_allclose(ggpredict(fit, "am", condition={"vs": 1})["predicted"].diff()[1], coef(fit).iloc[1])
