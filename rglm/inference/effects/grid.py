@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from math import prod
 from typing import Any, Literal
 
@@ -18,9 +19,9 @@ from rglm.design.design import Design
 from rglm.design.replay import Replay
 from rglm.printing.numbers import format_number
 from rglm.rlang.coercion import as_text, as_time, from_column, match_labels, sorted_levels, to_column
-from rglm.rlang.nodes import Call, Name, names_in
+from rglm.rlang.nodes import Call, Name, Node, children, names_in
 from rglm.rlang.table import as_table
-from rglm.rlang.vector import some, used_labels
+from rglm.rlang.vector import read_number, some, used_labels
 from rglm.support.arguments import did_you_mean
 from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.conditions import RglmError
@@ -48,13 +49,35 @@ def fitted_offset(model: HasPredictors, design: Design) -> Floats | None:
     return offsets if offsets.ndim == 1 else offsets[:, list(model.designs.values()).index(design)]
 
 
+def _listed_values(node: Node, name: str) -> Iterator[str]:
+    """A column's values, as the frozen call that makes it a factor lists them."""
+    match node:
+        case Call(".levels" | ".factor", ((_, Name(inner)), (_, listed), *_)) if inner == name:
+            values = as_text(Replay.without_rows({}).evaluate(listed).vector).scalars()
+            yield from (value for value in values if isinstance(value, str))
+        case _:
+            for child in children(node):
+                yield from _listed_values(child, name)
+
+
 def learned_levels(designs: Iterable[Design], name: str) -> tuple[str, ...]:
-    """The levels that a design keeps for a column that is a factor as it stands, or by `factor`."""
-    for variable in (design.variables[number] for design in designs for number in design.terms.predictors):
-        node = variable.expression
-        inner = node.arguments[0].value if isinstance(node, Call) and node.function == ".levels" else node
-        if isinstance(inner, Name) and inner.name == name and variable.has_levels:
+    """The fitted values of a column that is a factor as it stands, or is made one. Labels may differ."""
+    for design, variable in ((each, each.variables[n]) for each in designs for n in each.terms.predictors):
+        if not variable.has_levels or (node := variable.expression) is None:
+            continue
+        if isinstance(node, Name) and node.name == name:
             return variable.labels
+        if not (values := list(dict.fromkeys(_listed_values(node, name)))):
+            continue
+        kind = design.kinds[name]
+        if kind in ("numeric", "text", "factor") and {*names_in(node)} == {name}:
+            # levels= may list values that no row had, and in any order.
+            column = pd.Series([read_number(each) for each in values] if kind == "numeric" else values)
+            replay = Replay(as_table({name: column}, "data"), design.kinds, new_levels_missing=True)
+            values = list(compress(values, ~replay.variable(variable, name).missing()))
+        if kind == "text":
+            return sorted_levels(from_column(pd.Series(values)))
+        return tuple(sorted(values, key=read_number) if kind == "numeric" else values)
     return ()
 
 

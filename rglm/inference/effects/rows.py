@@ -173,9 +173,8 @@ class EffectRows:
             return [Setting("FALSE", False), Setting("TRUE", True)]
         if kind in ("text", "factor"):
             codes, labels = encode(self.known[name])
-            used = learned_levels(self.designs, name) or [
-                labels[code] for code in np.unique(codes[codes >= 0])
-            ]
+            learned = () if self.model.has_rows_in_memory else learned_levels(self.designs, name)
+            used = learned or [labels[code] for code in np.unique(codes[codes >= 0])]
             return [Setting(label, label) for label in used]
         if self.known is self.frame and not self.is_own and (learned := learned_levels(self.designs, name)):
             return [Setting(label, float(label)) for label in learned]

@@ -9,6 +9,7 @@ from rglm import (
     Gamma,
     RglmError,
     as_data_frame,
+    avg_slopes,
     coef,
     data,
     emmeans,
@@ -16,6 +17,7 @@ from rglm import (
     ggpredict,
     glm,
     lm,
+    load_model,
     pairs,
 )
 
@@ -89,3 +91,25 @@ def test_a_factor_of_two_columns():
     assert_allclose(cells["emmean"], CARS.groupby("am").mpg.mean())
     assert_allclose(as_data_frame(Effect("am", fit))["fit"].diff()[1], coef(fit).iloc[1])
     assert_allclose(ggpredict(fit, "am", condition={"vs": 1})["predicted"].diff()[1], coef(fit).iloc[1])
+
+
+@pytest.mark.parametrize(
+    ("term", "name"),
+    [
+        ("relevel(factor(g), 'c')", "g"),
+        ("factor(g, levels = c('d', 'z', 'c', 'b', 'a'))", "g"),
+        ("factor(cyl, levels = c(8, 4, 5, 6))", "cyl"),
+        ("factor(cyl, labels = c('x', 'y', 'z'))", "cyl"),
+        ("interaction(g, am)", "g"),
+    ],
+)
+def test_a_loaded_model_knows_the_values_behind_its_levels(term, name, tmp_path):
+    cars = CARS.assign(g=list("abcd") * 8)
+    lm(f"mpg ~ {term}", cars).save(tmp_path / "fit.json")
+    loaded, means = load_model(tmp_path / "fit.json"), cars.groupby(name).mpg.mean()
+    expected = cars.groupby(["g", "am"]).mpg.mean().groupby("g").mean() if "am" in term else means
+    found = as_data_frame(emmeans(loaded, name))
+    assert list(found[name]) == list(means.index)
+    assert_allclose(found["emmean"], expected)
+    if "am" not in term:
+        assert_allclose(avg_slopes(loaded, cars[:1])["estimate"], means.iloc[1:] - means.iloc[0])
