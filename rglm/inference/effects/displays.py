@@ -69,9 +69,8 @@ class _Displays:
         self.fitted = {design: Scenarios(design, self.inputs.frame) for design in self.inputs.designs}
         offsets = {design: fitted_offset(model, design) for design in self.fitted}
         self.weights = self.inputs.weights if model.is_survey else None
-        used = self.inputs.used if model.is_survey else slice(None)
         self.offsets = {
-            design: 0.0 if own is None else float(np.average(own[used], weights=self.weights))
+            design: 0.0 if own is None else float(np.average(own[self.inputs.used], weights=self.weights))
             for design, own in offsets.items()
         }
         if (offset := options.get("offset")) is not None:

@@ -17,8 +17,10 @@ from rglm import (
     ggpredict,
     glm,
     lm,
+    lmer,
     load_model,
     pairs,
+    ref_grid,
 )
 
 CARS, WOOL = data("mtcars"), data("warpbreaks")
@@ -113,3 +115,18 @@ def test_a_loaded_model_knows_the_values_behind_its_levels(term, name, tmp_path)
     assert_allclose(found["emmean"], expected)
     if "am" not in term:
         assert_allclose(avg_slopes(loaded, cars[:1])["estimate"], means.iloc[1:] - means.iloc[0])
+
+
+def test_rows_of_weight_zero_are_not_in_the_mean_of_the_offset():
+    cars, formula = CARS.assign(w=[0, 1] * 16), "carb ~ am + wt + offset(log(hp))"
+    fits = glm(formula, cars, "poisson", weights="w"), glm(formula, cars[cars.w > 0], "poisson")
+    assert_allclose(*(as_data_frame(Effect("am", fit))["fit"] for fit in fits))
+
+
+def test_a_model_without_coefficients_has_a_grid():
+    fit = glm("carb ~ 0 + offset(log(wt))", CARS, "poisson")
+    assert_allclose(as_data_frame(ref_grid(fit))[["prediction", "SE"]], [[np.log(CARS.wt.mean()), 0]])
+    assert_allclose(as_data_frame(emmeans(fit, "1", regrid="response"))["rate"], CARS.wt.mean())
+    mixed = lmer("Reaction ~ 0 + (1 | Subject)", data("sleepstudy"))
+    assert as_data_frame(ref_grid(mixed))["prediction"].tolist() == [0]
+    assert "overall" in repr(emmeans(mixed, "1"))
