@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from rglm.base.vectors import as_floats, as_series, label_of
+from rglm.base.vectors import as_series, label_of
 from rglm.contract.capabilities import HasPredictors
 from rglm.contract.fitted import Fitted, require
 from rglm.inference.coefficients.covariance import Vcov
@@ -28,6 +28,7 @@ from rglm.inference.effects.marginal import (
 from rglm.inference.effects.response import describe_response
 from rglm.inference.effects.rows import EffectRows, Setting
 from rglm.inference.effects.table import PAIRINGS, EffectInference, EffectsTable, Transform, paired
+from rglm.rlang.coercion import from_column
 from rglm.support.arguments import Level, Names, match_arg
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
@@ -72,9 +73,9 @@ def _pairs(rows: EffectRows, name: str, given: Any) -> list[Pair]:
         return paired(rows.compared_levels(name), given or "reference", argument, rows.check_size)
     rows.check_size()
     if is_number and isinstance(given, str):
-        return [_spread_pair(as_floats(rows.known[name].dropna(), name), given, argument)]
+        return [_spread_pair(rows.numbers(name), given, argument)]
     if is_number and (given is None or isinstance(given, Real)):
-        step, own = 1.0 if given is None else float(given), pd.Series(as_floats(rows.frame[name], name))
+        step, own = 1.0 if given is None else float(given), pd.Series(from_column(rows.frame[name]).numbers())
         return [(Setting("", own), Setting(f"{'+' * (step >= 0)}{label_of(step)}", own + step))]
     values = as_series(given, argument)
     if len(values) != 2 or values.isna().any():

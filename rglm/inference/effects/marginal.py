@@ -11,7 +11,7 @@ import pandas as pd
 import scipy
 
 from rglm.base.quantiles import five_numbers
-from rglm.base.vectors import as_floats, as_series
+from rglm.base.vectors import as_series
 from rglm.contract.capabilities import HasPredictors
 from rglm.contract.fitted import Fitted, require
 from rglm.inference.coefficients.covariance import Vcov
@@ -24,7 +24,7 @@ from rglm.inference.effects.table import FIGURES, EffectInference, EffectsTable
 from rglm.rlang.nodes import names_in
 from rglm.support.arguments import Level, Names, match_arg
 from rglm.support.arrays import Floats
-from rglm.support.conditions import RglmError
+from rglm.support.conditions import RglmError, warn
 
 Groups: TypeAlias = Annotated[str, "It takes the names of columns."] | list[str] | Literal[True] | None
 """`by=`: the columns whose groups get an average each. True is one average of all rows."""
@@ -42,6 +42,21 @@ def scale_of(model: HasPredictors, type: str | None) -> str:
     return usual if type in (None, "response") else match_arg(type, (usual, "link"), "type")
 
 
+def _comparable(rows: EffectRows, names: list[str]) -> list[str]:
+    """A column that nobody asked for, and that has nothing to compare, does not stop the rest."""
+    refusals = {}
+    for name in filter(rows.is_discrete, names):
+        try:
+            rows.compared_levels(name)
+        except RglmError as error:
+            refusals[name] = error
+    for name, refusal in refusals.items():
+        if len(refusals) == len(names):
+            raise refusal
+        warn(f"{name} is left out: {refusal}")
+    return [name for name in names if name not in refusals]
+
+
 def effect_variables(rows: EffectRows, variables: Any) -> list[str]:
     """By default all that the formula reads, its offsets included. Dates have no unit to give a slope in."""
     usable = [name for name, kind in rows.kinds.items() if kind in ("numeric", "logical", "text", "factor")]
@@ -49,7 +64,7 @@ def effect_variables(rows: EffectRows, variables: Any) -> list[str]:
         terms = [each.terms for each in rows.designs]
         nodes = [own.variables[n] for own in terms for n in own.used if n or own.response is None]
         in_formula = {name for node in nodes for name in names_in(node)}
-        chosen = [name for name in usable if name in in_formula]
+        chosen = _comparable(rows, [name for name in usable if name in in_formula])
     else:
         check_inputs(chosen := as_names(variables), list(rows.kinds), "variables")
     for name in set(chosen) - set(usable):
@@ -124,7 +139,7 @@ def avg_slopes(
 def _usual_values(rows: EffectRows, name: str) -> pd.Series[Any]:
     kind = rows.kinds[name]
     if kind == "numeric" and not rows.is_discrete(name):
-        return pd.Series(np.unique(five_numbers(as_floats(rows.known[name].dropna()))))
+        return pd.Series(np.unique(five_numbers(rows.numbers(name))))
     if kind not in ("numeric", "logical", "text", "factor"):
         raise RglmError(f'{name} is a date or a time: give its values, as in variables={{"{name}": [...]}}.')
     values = [level.value for level in rows.levels(name)]
@@ -148,7 +163,7 @@ def _pooled(keys: pd.DataFrame, averages: Average, weights: Floats) -> tuple[pd.
     codes, groups = group_rows(keys)
     shares = weights / np.bincount(codes, weights)[codes]
     pooling = scipy.sparse.csr_array((shares, (codes, np.arange(len(codes)))))
-    return groups, Average(*(pooling @ part for part in averages))
+    return groups, Average(*(np.asarray(pooling @ part) for part in averages))
 
 
 def avg_predictions(

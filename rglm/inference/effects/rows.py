@@ -25,7 +25,7 @@ from rglm.inference.effects.grid import (
     learned_levels,
 )
 from rglm.inference.effects.scenarios import ChangedRows, Scenarios
-from rglm.rlang.coercion import as_text
+from rglm.rlang.coercion import as_text, from_column
 from rglm.support.arguments import did_you_mean, match_arg
 from rglm.support.arrays import Bools, Floats
 from rglm.support.conditions import RglmError, warn
@@ -108,7 +108,7 @@ class EffectRows:
     def mean_slope(self, name: str) -> Average:
         found = [list(each.derivatives(name)) for each in self._scenarios]
         pieces = [(n, piece) for n, number in enumerate(self._numbers) for piece in found[number]]
-        spread = float(as_floats(self.known[name].dropna(), name).std()) or 1
+        spread = float(self.numbers(name).std()) or 1
         return self.averager.slope(self._at({}), self.estimable.masked_slopes(pieces, spread))
 
     def check_size(self, scenarios: int = 1) -> None:
@@ -157,13 +157,19 @@ class EffectRows:
             raise RglmError("wts must be finite and not negative, with none missing.")
         return weights
 
+    def numbers(self, name: str) -> Floats:
+        """A column's known values as the fit reads them: a duration is in seconds."""
+        return from_column(self.known[name].dropna()).numbers()
+
+    def _has_slope(self, name: str) -> bool:
+        return self.kinds[name] == "numeric" and any(each.has_slope(name) for each in self._scenarios)
+
     def is_discrete(self, name: str) -> bool:
         """Whether the column is compared between levels. A number that is only 0 or 1 is."""
-        has_slope = self.kinds[name] == "numeric" and any(each.has_slope(name) for each in self._scenarios)
-        return not has_slope or self._is_binary(name)
+        return not self._has_slope(name) or self._is_binary(name)
 
     def _is_binary(self, name: str) -> bool:
-        values = as_floats(self.known[name].dropna(), name)
+        values = self.numbers(name)
         return bool(values.min(initial=1) == 0 and values.max(initial=0) == 1 and (values % 1 == 0).all())
 
     def levels(self, name: str) -> list[Setting]:
@@ -178,9 +184,11 @@ class EffectRows:
             return [Setting(label, label) for label in used]
         if self.known is self.frame and not self.is_own and (learned := learned_levels(self.designs, name)):
             return [Setting(label, float(label)) for label in learned]
-        if self._is_binary(name):
+        # With is.na(x), being missing is one of the steps.
+        gap = [np.nan] if self.known[name].isna().any() and not self._has_slope(name) else []
+        if self._is_binary(name) and not gap:
             return [Setting("0", 0.0), Setting("1", 1.0)]
-        return self._pieces(name, as_series(np.unique(as_floats(self.known[name].dropna(), name))))
+        return self._pieces(name, as_series(np.append(np.unique(self.numbers(name)), gap)))
 
     def compared_levels(self, name: str) -> list[Setting]:
         if len(levels := self.levels(name)) < 2:
@@ -192,7 +200,7 @@ class EffectRows:
         steps = [step for each in self._scenarios for step in each.steps(name, values)]
         codes = group_rows(pd.DataFrame({n: step.data for n, step in enumerate(steps)}))[0]
         examples = np.unique(codes, return_index=True)[1]
-        if len(examples) == len(values):
+        if len(examples) == len(values) and not values.hasnans:
             return [Setting(label_of(value), value) for value in values.iloc[examples]]
         texts = [as_text(step.take(examples)).scalars() for step in steps]
         return [

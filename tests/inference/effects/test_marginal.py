@@ -9,8 +9,10 @@ import pytest
 from rglm import (
     RglmError,
     RglmWarning,
+    avg_comparisons,
     avg_predictions,
     avg_slopes,
+    coef,
     data,
     fitted,
     glm,
@@ -190,3 +192,16 @@ def test_a_column_of_0_and_1_is_compared_though_some_are_missing():
     fit = lm("bwt ~ ifelse(is.na(smoke), 0, smoke)", births)
     found = avg_slopes(fit)
     assert (found.contrast[0], found.estimate[0]) == ("1 - 0", pytest.approx(fit.coef().iloc[1]))
+
+
+def test_awkward_columns_do_not_stop_the_others():
+    cars = data("mtcars")
+    cars = cars.assign(time=pd.to_timedelta(cars.qsec, unit="s"), m=cars.hp.where(cars.carb < 4))
+    fit = lm("mpg ~ is.na(m) + time + wt", cars)
+    for found in (avg_slopes(fit), avg_comparisons(fit)):
+        assert found["contrast"][0] == "TRUE - FALSE"
+        np.testing.assert_allclose(found["estimate"], coef(fit)[1:])
+    assert len(avg_predictions(fit, variables="time")) == 5
+    assert len(avg_comparisons(fit, variables={"time": "sd"})) == 1
+    with pytest.warns(RglmWarning, match="is left out: .* acts only in steps"):
+        assert list(avg_slopes(lm("mpg ~ wt + I(hp > disp)", cars))["term"]) == ["wt"]
