@@ -102,14 +102,23 @@ class EffectRows:
         changed = [each.at(settings) for each in self._scenarios]
         return self.estimable.masked([changed[number] for number in self._numbers])
 
+    def _defined(self, average: Average, changed: Iterable[str] = ()) -> Average:
+        if np.isnan(average.values).any() and not self.estimable.found_any:
+            once = f" once {', '.join(changed)} is changed" if changed else ""
+            raise RglmError(
+                f"Some rows have no prediction{once}: their linear predictor is outside the range of the "
+                'link. Choose other values or rows, or use type="link".'
+            )
+        return average
+
     def mean_at(self, settings: Mapping[str, Any]) -> Average:
-        return self.averager.prediction(self._at(settings))
+        return self._defined(self.averager.prediction(self._at(settings)), settings)
 
     def mean_slope(self, name: str) -> Average:
         found = [list(each.derivatives(name)) for each in self._scenarios]
         pieces = [(n, piece) for n, number in enumerate(self._numbers) for piece in found[number]]
         spread = float(self.numbers(name).std()) or 1
-        return self.averager.slope(self._at({}), self.estimable.masked_slopes(pieces, spread))
+        return self._defined(self.averager.slope(self._at({}), self.estimable.masked_slopes(pieces, spread)))
 
     def check_size(self, scenarios: int = 1) -> None:
         """Refuse a table with a row for each group in each scenario, if it is too large."""

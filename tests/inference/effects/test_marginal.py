@@ -205,3 +205,10 @@ def test_awkward_columns_do_not_stop_the_others():
     assert len(avg_comparisons(fit, variables={"time": "sd"})) == 1
     with pytest.warns(RglmWarning, match="is left out: .* acts only in steps"):
         assert list(avg_slopes(lm("mpg ~ wt + I(hp > disp)", cars))["term"]) == ["wt"]
+
+
+def test_rows_that_leave_the_range_of_the_link_are_named_as_the_cause():
+    fit = glm("mpg ~ wt", data("mtcars"), "inverse_gaussian")
+    for verb in (avg_comparisons, avg_predictions):
+        with pytest.raises(RglmError, match=r"once wt is changed: .* outside the range of the link"):
+            verb(fit, variables={"wt": -5})
