@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from math import inf
@@ -115,7 +116,8 @@ def _contrasts(name: str, given: Any, rows: EffectRows, comparison: str) -> dict
     def title(low: str, high: str) -> str:
         if low == "" and isinstance(values[low], pd.Series):
             return f"mean({high})" if comparison in ("ratio", "lnratio") else high
-        return _LABELS[comparison].format(low, high)
+        text = _LABELS[comparison].format(low, high)
+        return re.sub(r"mean\(\((x [-+] sd(?:/2)?)\)\)", r"mean(\1)", text)
 
     return {
         title(low.label, high.label): _compared(mean_at(low.label), mean_at(high.label), comparison)

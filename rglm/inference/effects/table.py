@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from rglm.base.vectors import as_numbers, label_of
 from rglm.contract.capabilities import HasPredictors, two_sided
@@ -156,6 +157,9 @@ class EffectInference:
         statistics = (estimates - (0 if isinstance(self.hypothesis, str) else self.hypothesis)) / errors
         statistics[errors == 0] = np.nan
         p_values = two_sided(statistics, self.df)
+        if self.df == inf:  # R's tail goes on into the subnormal numbers, where SciPy's is 0
+            at = p_values == 0
+            p_values[at] = 2 * np.exp(scipy.special.log_ndtr(-abs(statistics[at])))
         limits = wald_limits(estimates, errors, self.level, self.df).T
         figures = [estimates, errors, statistics, p_values, -np.log2(p_values), *limits]
         return dict(zip(FIGURES, figures, strict=False))

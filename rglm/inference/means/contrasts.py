@@ -227,7 +227,7 @@ def _on_scale(state: MeansState, sums_to_zero: bool, ratios: bool) -> MeansState
         f"Note: contrasts are still on the {state.scale.name} scale. Consider using\n"
         "      regrid() if you want contrasts of back-transformed estimates."
     )
-    return state._replace(scale=None, remarks=(*state.remarks, remark))
+    return state._replace(scale=None, remarks=(remark,))
 
 
 def contrast(
@@ -297,6 +297,7 @@ def contrast(
         estimates=state.estimates.combined(weights[:, np.argsort(np.concatenate(groups))]),
         choices=cast(AllChoices, inherited | usual),
         name="estimate",
+        remarks=(),
         compared=(*labels, *(column for column in state.compared if column in by)),
         pairs_within=frozenset(by) if family in _PAIRWISE else None,
     )

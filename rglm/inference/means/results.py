@@ -168,9 +168,9 @@ def regrid(object: AnyMeans, transform: Literal["response", "log", "logit"] = "r
             found = found.through(values, 1 / scale.slope(values))
     if not np.isfinite(found.values[drift == 0]).all():
         raise RglmError(f"Some of these estimates have no value on the {transform} scale.")
-    grid = summarise(state.choosing({"type": "response", "infer": False}))[list(state.grid)]
+    grid = state.grid if state.scale is None else state.ratio_grid("/")
     estimates = Estimates(*found, np.zeros(len(drift))).losing(drift != 0)
-    state = state._replace(grid=pd.DataFrame(grid), estimates=estimates)
+    state = state._replace(grid=grid, estimates=estimates)
     return Means(state._replace(scale=scale, name=name, response_name=name))
 
 

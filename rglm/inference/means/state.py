@@ -79,6 +79,13 @@ class MeansState(NamedTuple):
     def is_back_transformed(self) -> bool:
         return self.scale is not None and self.choices.get("type") == "response"
 
+    def ratio_grid(self, slash: str) -> pd.DataFrame:
+        """The grid with its contrasts named as ratios."""
+        ratios = {
+            name: self.grid[name].map(lambda text: text.replace(" - ", slash)) for name in self.compared
+        }
+        return self.grid.assign(**ratios)
+
     def choosing(self, choices: AllChoices | GroupedChoices | LevelChoices) -> MeansState:
         merged: AllChoices = {**self.choices, **choices}
         merged["by"] = known_names(merged.get("by"), list(self.grid.columns), "by")

@@ -141,8 +141,7 @@ def summarise(state: MeansState) -> MeansTable:
     notes, columns = _opening_notes(found), {name: found.values, "SE": found.errors, "df": found.df}
     if scale:
         columns |= {name: scale.back(found.values), "SE": found.errors * abs(scale.slope(found.values))}
-        for label in state.compared:
-            grid[label] = grid[label].map(lambda text: text.replace(" - ", " / "))
+        grid = state.ratio_grid(" / ")
     if has_limits:
         limits, more = found.limits(state.choices.get("level", 0.95))
         if scale:

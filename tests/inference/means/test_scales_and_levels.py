@@ -9,11 +9,14 @@ from rglm import (
     Gamma,
     RglmError,
     as_data_frame,
+    avg_comparisons,
+    avg_predictions,
     avg_slopes,
     coef,
     data,
     emmeans,
     emtrends,
+    geeglm,
     ggpredict,
     glm,
     lm,
@@ -21,6 +24,7 @@ from rglm import (
     load_model,
     pairs,
     ref_grid,
+    regrid,
 )
 
 CARS, WOOL = data("mtcars"), data("warpbreaks")
@@ -130,3 +134,16 @@ def test_a_model_without_coefficients_has_a_grid():
     mixed = lmer("Reaction ~ 0 + (1 | Subject)", data("sleepstudy"))
     assert as_data_frame(ref_grid(mixed))["prediction"].tolist() == [0]
     assert "overall" in repr(emmeans(mixed, "1"))
+
+
+def test_labels_and_notes_are_those_of_r():
+    ratios = regrid(pairs(emmeans(glm("breaks ~ wool + tension", WOOL, "poisson"), "tension")))
+    assert "(L/M) - (L/H)   -0.301" in repr(pairs(ratios))
+    means = emmeans(geeglm("breaks ~ wool", data=WOOL.assign(id=np.arange(54) // 3), id="id"), "wool")
+    assert "vbeta" in repr(means)
+    assert "vbeta" not in repr(pairs(means))
+    fit = lm("mpg ~ wt", CARS)
+    found = avg_comparisons(fit, variables={"wt": "sd"}, comparison="ratio")
+    assert found["contrast"][0] == "mean(x + sd/2) / mean(x - sd/2)"
+    mean, error = avg_predictions(fit).iloc[0, :2]
+    assert avg_predictions(fit, hypothesis=mean - 38 * error)["s.value"][0] == pytest.approx(1047.2, abs=0.05)
