@@ -225,6 +225,16 @@ class HasPredictors(HasParameters):
         `values` has every parameter, for those that are in no linear predictor.
         """
 
+    @property
+    def has_link(self) -> bool:
+        """Whether one linear predictor gives the mean, with no other parameter. Limits then carry over."""
+        if len(self.predictors) > 1 or self.outcomes:
+            return False
+        values, eta = np.nan_to_num(self.parameters.values), np.array([[0.3], [1.1]])
+        moved = values + 0.1 * (self.parameters.terms == NO_TERM)
+        with np.errstate(all="ignore"):
+            return np.array_equal(self.response(eta, values), self.response(eta, moved), equal_nan=True)
+
     def response_slope(self, eta: Floats, values: Floats, by: int) -> Floats:
         """The derivative of `response` by one linear predictor."""
         step = 1e-5 * np.eye(eta.shape[1])[by]

@@ -7,7 +7,20 @@ import pytest
 from models import own_kind
 from numpy.testing import assert_allclose
 
-from rglm import AIC, RglmError, anova, avg_slopes, confint, data, drop1, step, tidy, update, vcovHC
+from rglm import (
+    AIC,
+    RglmError,
+    anova,
+    avg_slopes,
+    confint,
+    data,
+    drop1,
+    step,
+    tbl_regression,
+    tidy,
+    update,
+    vcovHC,
+)
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +63,11 @@ def test_an_average_slope(fit):
     """It is the coefficient times the mean prediction, with the delta method's error."""
     slope = avg_slopes(fit, variables="Wind")[["estimate", "std.error"]]
     assert_allclose(slope, [[-2.486630794, 1.221144275]], rtol=1e-6)
+
+
+def test_its_ratios_are_of_means_and_it_counts_no_events(fit):
+    text = repr(tbl_regression(fit, exponentiate=True))
+    assert "ratio of means" in text.lower() and "Events" not in text
 
 
 def test_its_own_check_and_what_it_lacks(fit, tmp_path):

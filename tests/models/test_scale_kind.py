@@ -58,6 +58,19 @@ def test_fits_with_other_settings_are_not_nested():
         assert rglm.lrtest(fitted("weight ~ 1"), fitted(unit=10)).iloc[:, -1].isna().all()
 
 
+def test_a_mean_that_depends_on_the_scale_has_the_scales_error_too():
+    class LogNormal(Normal):
+        def response(self, eta, values):
+            return np.exp(eta + np.exp(2 * values[-1]) / 2)
+
+    fit, means = fitted(kind=LogNormal), np.exp(MEANS + VARIANCE / 2)
+    expected = np.c_[means, means * np.sqrt(VARIANCE / 10 + VARIANCE**2 / 60)]
+    table = rglm.emmeans(fit, "group", type="response").summary()
+    assert_allclose(table.iloc[:, 1:3], expected, rtol=1e-6)
+    limits = means * np.exp(rglm.qnorm(0.975) * expected[:, 1] / means)
+    assert_allclose(rglm.as_data_frame(rglm.Effect("group", fit))["upper"], limits, rtol=1e-6)
+
+
 def test_a_slip_in_a_call_is_refused():
     with pytest.raises(RglmError, match=r"no argument weight\..*weights"):
         fitted(weight="weight")

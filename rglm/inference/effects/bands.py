@@ -85,7 +85,7 @@ class Bands:
         reach = self.cutoff * np.array([-1, 1])[:, None, None]
         with np.errstate(all="ignore"):
             fit, error = self.estimates(rows, on_link_scale)
-            if not on_link_scale and not model.outcomes and len(rows) == 1:
+            if not on_link_scale and model.has_link:
                 link, link_error = self.estimates(rows, True)
                 means = mean_limits(model, np.hstack([link, *(link + reach * link_error)]))
                 return Band(means[:, :1], means[:, 1:2], means[:, 2:], error, link, link_error)

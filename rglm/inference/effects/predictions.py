@@ -132,7 +132,7 @@ def predictions(
     """
     model = require(model, HasPredictors, "predictions")
     inference = EffectInference(model, vcov, conf_level, df, hypothesis)
-    has_link = len(model.predictors) == 1 and not model.outcomes and not _is_identity(model)
+    has_link = model.has_link and not _is_identity(model)
     scale = _BACK_TRANSFORMED if has_link and type in (None, _BACK_TRANSFORMED) else scale_of(model, type)
     bands = Bands(model, inference.covariance, inference.level, inference.df)
     if newdata is None:

@@ -57,7 +57,7 @@ def describe_response(model: HasParameters) -> ResponseWords:
     if np.allclose(means, scipy.special.expit(eta[:, 0])):
         return ResponseWords(name, chance_title(model, False), "probabilities", "Odds ratio", True)
     if np.allclose(means, means[2] * np.exp(eta[:, 0])) and len(model.predictors) == 1:
-        return ResponseWords(name, name, "counts", "Rate ratio", shows_ratios=True, is_rate=True)
+        return ResponseWords(name, name, ratio="Ratio of means", shows_ratios=True, is_rate=True)
     if ((means >= 0) & (means <= 1)).all():
         return ResponseWords(name, chance_title(model, False), "probabilities")
     return ResponseWords(name, name)

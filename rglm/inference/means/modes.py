@@ -42,7 +42,7 @@ def modes_of(model: HasPredictors) -> Mapping[str, Mode]:
     """The kind's modes by name. The first is the default."""
     if model.outcomes:
         return {"prob": class_probabilities(model)}
-    if len(model.predictors) > 1:
+    if not model.has_link:
         return {"response": Mode(model.response, is_linear=False)}
     name = "prob" if describe_response(model).measure == "probabilities" else "response"
     return {"link": Mode(scale=link_of(model), response_name=name)}
