@@ -1,5 +1,6 @@
 """Series and data frames that print as R's vectors, matrices and data frames, and are otherwise pandas'."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, cast, overload
 
 import numpy as np
@@ -240,3 +241,34 @@ class NamedMatrix(RFrame):
         if _is_flat(self) and all(map(is_number_like, self.dtypes)):
             return matrix_frame_text(self)
         return super().__repr__()
+
+
+def _by_row(matrix: pd.DataFrame, other: Any) -> Any:
+    """A vector with a value for each row, in their order; None if it is none, or may be for the columns."""
+    if isinstance(other, pd.Series):
+        labels = other.index
+        fits_rows, fits_columns = (
+            axis.equals(labels) or (axis.is_unique and len(axis) == len(labels) and set(axis) == set(labels))
+            for axis in matrix.axes
+        )
+        # A square table's two margins differ only in their titles.
+        is_titled = labels.name is not None and labels.name == matrix.index.name != matrix.columns.name
+        return other.reindex(matrix.index) if fits_rows and (is_titled or not fits_columns) else None
+    is_vector = isinstance(other, list | tuple | np.ndarray) and np.ndim(other) == 1
+    return other if is_vector and len(other) == len(matrix) != matrix.shape[1] else None
+
+
+def _operator(name: str) -> Callable[[NamedMatrix, Any], Any]:
+    """R pairs a vector with the rows. pandas pairs it with the columns, and gives NaN if it is not theirs."""
+
+    def operate(self: NamedMatrix, other: Any) -> Any:
+        if (values := _by_row(self, other)) is None:
+            return getattr(RFrame, f"__{name}__")(self, other)
+        return getattr(RFrame, name)(self, values, axis=0)
+
+    return operate
+
+
+_ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow"
+for _name in (*_ARITHMETIC, *(f"r{name}" for name in _ARITHMETIC), "lt", "le", "gt", "ge"):
+    setattr(NamedMatrix, f"__{_name}__", _operator(_name))

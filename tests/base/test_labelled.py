@@ -86,3 +86,18 @@ def test_a_notebook_gets_a_long_vector_shortened():
 def test_a_shortened_table_is_kept_from_mathjax_too():
     page = NamedVector(np.arange(1000), index=["$10-$20"] * 1000)._repr_html_()
     assert page.startswith('<div class="rglm tex2jax_ignore mathjax_ignore">')
+
+
+def test_a_vector_of_the_rows_goes_down_them():
+    limits = NamedMatrix([[1.0, 3], [10, 30], [5, 7]], ["c", "a", "b"], ["low", "high"])
+    middle = NamedVector({"a": 20, "b": 6, "c": 2})
+    assert (limits - middle).to_numpy().tolist() == [[-1, 1], [-10, 10], [-1, 1]]
+    assert (middle - limits).equals(-(limits - [2, 20, 6]))
+    assert (limits > middle).to_numpy().tolist() == [[False, True]] * 3
+    assert (limits / limits.sum()).sum().tolist() == [1, 1]
+
+
+def test_the_margins_of_a_square_table_are_told_by_their_titles():
+    counts = NamedMatrix([[1, 3], [4, 12]], pd.Index(["n", "y"], name="a"), pd.Index(["n", "y"], name="b"))
+    assert (counts / counts.sum(axis=1)).to_numpy().tolist() == [[0.25, 0.75]] * 2
+    assert (counts / counts.sum(axis=0)).to_numpy().tolist() == [[0.2, 0.2], [0.8, 0.8]]
