@@ -151,6 +151,12 @@ def _turned(part: Any) -> Any:
     return part.T if isinstance(part, pd.DataFrame | np.ndarray) else part
 
 
+def _blank(like: "pd.Series[Any]", count: int) -> "pd.Series[Any]":
+    """Missing values of a column's type. Those of another type would turn it into objects."""
+    empty = like.iloc[:0].astype("boolean") if count and like.dtype == bool else like.iloc[:0]
+    return empty.reindex(range(count))
+
+
 def _joined(name: str, pieces: "list[pd.Series[Any]]") -> Any:
     """One column of several frames. pandas would turn a factor into text if its levels differed."""
     kinds = {kind_of(piece) for piece in pieces if piece.notna().any()}
@@ -158,6 +164,8 @@ def _joined(name: str, pieces: "list[pd.Series[Any]]") -> Any:
         raise RglmError(f"Column '{name}' is of different kinds in the frames: {listed(sorted(kinds))}.")
     if kinds == {"numeric", "logical"}:
         return np.concatenate([as_numbers(piece, name) for piece in pieces])
+    if (known := next((piece for piece in pieces if piece.notna().any()), None)) is not None:
+        pieces = [p if p.notna().any() or kind_of(p) == "factor" else _blank(known, len(p)) for p in pieces]
     joined = pd.concat(pieces, ignore_index=True)
     if kind_of(pieces[0]) != "factor" or kind_of(joined) == "factor":
         return joined.array
@@ -170,6 +178,8 @@ def _stacked(frames: list[Any]) -> pd.DataFrame:
     """Data frames, whose columns meet by name."""
     if not all(isinstance(frame, pd.DataFrame) or _is_frame(frame) for frame in frames):
         raise RglmError("rbind adds only frames to a data frame. Make a row one with pd.DataFrame([row]).")
+    # A loop often starts from pd.DataFrame().
+    frames = [frame for frame in frames if columns_of(frame)] or frames
     columns = [columns_of(frame) or [] for frame in frames]
     tables = [dict(each) for each in columns]
     if any(len(table) < len(each) for table, each in zip(tables, columns, strict=True)):
@@ -201,7 +211,10 @@ def rbind(*parts: Any, **named: Any) -> pd.DataFrame:
             raise RglmError("rbind takes data frames without names. Mark each with a column, by .assign().")
         return _stacked(given)
     rows = [row for part in (*given, named) for row in _columns(None, _turned(part), False)]
-    return NamedMatrix(_side_by_side(rows, "rbind").T)
+    turned = _side_by_side(rows, "rbind")
+    if {kind_of(row) for _, row in turned.items()} == {"numeric", "logical"}:
+        return NamedMatrix(turned.astype(float).T)
+    return NamedMatrix(turned.T)
 
 
 def diag(x: Any) -> NamedVector | NamedMatrix:

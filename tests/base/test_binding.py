@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rglm.base.binding import cbind
+from rglm.base.binding import cbind, rbind
 from rglm.printing.labelled import NamedVector
 from rglm.support.conditions import RglmError
 
@@ -44,3 +44,20 @@ def test_the_result_owns_its_values():
 def test_rows_that_do_not_match_are_refused(other, message):
     with pytest.raises(RglmError, match=message):
         cbind(x=NamedVector({"a": 1, "b": 2}), y=other)
+
+
+def test_a_loop_can_start_from_an_empty_frame():
+    assert rbind(pd.DataFrame(), pd.DataFrame({"x": [1, 2]})).to_dict("list") == {"x": [1, 2]}
+
+
+@pytest.mark.parametrize("blank", [[None], [np.nan], pd.array([None], "boolean")])
+def test_a_blank_column_takes_the_type_of_the_others(blank):
+    def joined(values):
+        return rbind(pd.DataFrame({"x": blank}), pd.DataFrame({"x": values})).x
+
+    assert joined([2.5]).dtype == float and joined([2]).sum() == 2 and joined([True]).dtype == "boolean"
+    assert list(joined(pd.Categorical(["a"], ["b", "a"])).cat.categories) == ["b", "a"]
+
+
+def test_rows_of_logicals_and_numbers_make_a_matrix_of_numbers():
+    assert repr(rbind([1, 2], [True, False])) == "     [,1] [,2]\n[1,]    1    2\n[2,]    1    0"
