@@ -122,3 +122,14 @@ def test_load_gives_the_data_beside_a_fitted_model():
     assert list(found) == ["trial", "frame"]
     assert found["trial"].equals(readRDS(FILES / "trial.rds"))
     assert found["frame"].dist.tolist() == [2, 10, 4, 22, 16]
+
+
+def test_logicals_among_other_cells():
+    found = read_excel(workbook(["n", "text", True], [1, True, "a"], [True, "FALSE", False], [0, True, "b"]))
+    assert found.to_dict("list") == {"n": [1, 1, 0], "text": [True, False, True], "TRUE": ["a", "FALSE", "b"]}
+
+
+def test_times_from_strptime_are_read_and_lost_contrasts_are_reported():
+    with pytest.warns(RglmWarning, match="levels a, b, c has contrasts"):
+        found = readRDS(FILES / "extras.rds")
+    assert [x and x.timestamp() for x in values(found.time)] == [1719874805, None, -60]

@@ -107,12 +107,18 @@ def _sheet(path: File, sheet: str | int | None) -> pd.DataFrame:
         return pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
 
 
+def _text(cell: object) -> str:
+    return str(cell).upper() if isinstance(cell, bool) else str(cell)
+
+
 def _in_common_type(cells: pd.Series, notation: Notation) -> pd.Series:
     """Cells of one type keep it. Mixed ones, such as numbers of which some are stored as text, are parsed."""
-    text = cells.map(str)
+    text = cells.map(_text)
     known = cells[cells.notna() & ~text.isin(["", *notation.na_strings])].infer_objects()
     if known.dtype.kind == "b" or known.empty:
         known = known.astype(bool if len(known) == len(cells) else "boolean")
+    elif known.dtype.kind == "O" and all(isinstance(cell, int | float) for cell in known):
+        known = known.astype(float)  # TRUE among numbers is 1
     elif known.dtype.kind == "O" and pd.api.types.infer_dtype(known) != "string":
         known = convert(text[known.index], notation, None, None).set_axis(known.index)
     return known.reindex(cells.index)
@@ -146,7 +152,7 @@ def read_excel(
     notation = Notation([na] if isinstance(na, str) else list(na), ".", "", trim_ws)
     names = [""] * cells.shape[1] if isinstance(col_names, bool) else list(col_names)
     if col_names is True and len(cells):
-        names, row, cells = list(map(str, cells.iloc[0])), cells.index[0] + 1, cells.iloc[1:]
+        names, row, cells = list(map(_text, cells.iloc[0])), cells.index[0] + 1, cells.iloc[1:]
         if len(names) > 2 and sum(map(bool, names)) == 1:
             warn(f"Row {row} names only one column. If it is a title, pass skip={row}.")
         elif len(cells):

@@ -11,7 +11,7 @@ import pandas as pd
 from rglm.base.readers.other_programs import labelled_factor
 from rglm.base.readers.sources import File, opened
 from rglm.base.readers.workspace import objects_in
-from rglm.support.arguments import import_extra
+from rglm.support.arguments import import_extra, listed
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError, warn
 
@@ -27,6 +27,11 @@ def _numbers(values: Any) -> Floats:
 def _factor(codes: Any, attributes: Attributes, ordered: bool = False) -> Any:
     # pandas allows no missing category, so the level NA is called "NA", as in `factor`.
     labels = ["NA" if level is None else str(level) for level in attributes["levels"]]
+    if "contrasts" in attributes:
+        warn(
+            f"The factor with levels {listed(labels)} has contrasts of its own in R, which a column cannot "
+            "hold here. For R's coefficients, give them to the model as contrasts=."
+        )
     return pd.Categorical.from_codes(np.ma.filled(codes, 0) - 1, pd.Index(labels), ordered=ordered)
 
 
@@ -48,6 +53,17 @@ def _dates(days: Any, _: Attributes) -> Any:
 def _times(seconds: Any, attributes: Attributes) -> Any:
     times = pd.DatetimeIndex(np.round(_numbers(seconds) * 1e6).astype("datetime64[us]"), tz="UTC")
     return times.tz_convert(str(attributes.get("tzone", [""])[0]) or "UTC").array
+
+
+def _clock_times(fields: Attributes, attributes: Attributes) -> Any:
+    """A POSIXlt, as `strptime` makes: the readings of a clock, with years from 1900 and months from 0."""
+    sec, minute, hour, day, month, year = (
+        _numbers(fields[name]) for name in ("sec", "min", "hour", "mday", "mon", "year")
+    )
+    days = ((year - 70) * 12 + month).astype("datetime64[M]").astype("datetime64[us]")
+    times = days + np.round(((((day - 1) * 24 + hour) * 60 + minute) * 60 + sec) * 1e6).astype("m8[us]")
+    zone, is_summer = str(attributes.get("tzone", [""])[0]) or "UTC", _numbers(fields["isdst"]) > 0
+    return pd.DatetimeIndex(times).tz_localize(zone, ambiguous=is_summer, nonexistent="NaT").array
 
 
 def _column(x: Any) -> Any:
@@ -80,6 +96,7 @@ _CLASSES: dict[Any, Callable[[Any, Attributes], Any]] = {
     "haven_labelled": _labelled,
     "Date": _dates,
     "POSIXct": _times,
+    "POSIXlt": _clock_times,
     # A 64-bit integer is stored in the bits of a double, and the least of them is NA.
     "integer64": lambda x, _: pd.arrays.IntegerArray(x.view(np.int64), x.view(np.int64) == -(2**63)),
 }

@@ -33,3 +33,7 @@ twice <- compiler::cmpfun(function(x) 2 * x)
 counts <- table(trial$arm, trial$ok)
 frame <- model.frame(fit)
 save(fit, twice, counts, trial, frame, file = "session.RData", compress = "xz")
+
+extras <- data.frame(arm = C(factor(c("a", "b", "c")), sum))
+extras$time <- strptime(c("2024-07-02 01:00:05", NA, "1970-01-01 00:59:00"), "%F %T", "Europe/Paris")
+saveRDS(extras, "extras.rds")
