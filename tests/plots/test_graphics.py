@@ -159,3 +159,18 @@ def test_many_points_are_thinned_but_not_the_extremes():
 def test_refusals(draw, message):
     with pytest.raises(r.RglmError, match=message):
         draw()
+
+
+@pytest.mark.parametrize("rule", ["Scott", "FD"])
+def test_a_constant_has_one_bin_by_every_rule(rule):
+    found = r.hist([0.002] * 20, rule, plot=False)
+    assert (found.breaks.tolist(), found.counts.tolist()) == ([0, 0.002], [20])
+
+
+@pytest.mark.parametrize("formula", ["~ Class + Survived", "Freq ~ Class + Survived"])
+def test_a_mosaic_of_a_frame_of_cells_shows_their_counts(formula):
+    heights = np.reshape(
+        [tile.get_height() for tile in r.mosaicplot(formula, r.data("Titanic")).patches], (4, 2)
+    )
+    assert heights[:, 1] / heights[:, 0] == pytest.approx([203 / 122, 118 / 167, 178 / 528, 212 / 673])
+    assert len(r.mosaicplot(r.data("Titanic")).patches) == 32

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, Unpack
 
 import numpy as np
+import pandas as pd
 
 from rglm.base.data_frames import frame_of
 from rglm.base.tables.contingency import Table, TwoWayTable
@@ -160,23 +161,36 @@ def _tiles(counts: Floats) -> tuple[Floats, list[Floats]]:
     return tiles, middles
 
 
+def _is_cell_list(data: Any) -> bool:
+    """Whether it is a table as a data frame, like `data("Titanic")`: each cell once, and then its Freq."""
+    if not isinstance(data, pd.DataFrame) or data.shape[1] < 2 or data.columns[-1] != "Freq":
+        return False
+    cells = data.iloc[:, :-1]
+    is_complete = len(cells) == math.prod(cells.nunique(dropna=False)) and not cells.duplicated().any()
+    return is_complete and data.iloc[:, -1].dtype.kind in "iuf"
+
+
 def mosaicplot(
     x: Any, data: Any = None, *, color: Any = None, shade: bool = False, **titles: Unpack[Titles]
 ) -> Axes:
     """Draw a table, or a formula's, as tiles whose areas are its counts, as R's `mosaicplot`.
 
+    A frame with a row for each cell, whose count is in a last column `Freq`, is taken for that table.
     `color` fills the levels of the last variable. `shade=True` shows the Pearson residuals of independence.
 
     >>> from rglm import *
     >>> mosaicplot("~ cyl + am", data("mtcars"), shade=True).get_xlabel()
     'cyl'
     """
+    if data is None and _is_cell_list(x):
+        x, data = "~ .", x
     if PlotData(x, data=data).is_formula:
-        amounts = None
-        if isinstance(data, Table | TwoWayTable | FlatTable):
-            cases = frame_of(data)
-            data, amounts = cases.iloc[:, :-1], cases.iloc[:, -1].to_numpy(float)
-        ways = PlotData(x, data).variables()
+        is_table = isinstance(data, Table | TwoWayTable | FlatTable)
+        data = frame_of(data) if is_table else data
+        ways, amounts = PlotData(x, data).variables(), None
+        if is_table or _is_cell_list(data):
+            ways = [way for way in ways if way.name != data.columns[-1]] or ways
+            amounts = data.iloc[:, -1].to_numpy(float)
         codes, levels = zip(*(way.levels() for way in ways), strict=True)
         _check_tiles(math.prod(map(len, levels)))
         counts, names = np.zeros([len(each) for each in levels]), [way.name for way in ways]

@@ -44,6 +44,8 @@ def _spread(x: Floats) -> tuple[float, float]:
 def _bin_count(x: Floats, rule: str) -> float:
     if rule == "sturges":
         return math.ceil(math.log2(len(x)) + 1)
+    if not np.ptp(x):  # its standard deviation may be a rounding error above zero
+        return 1
     deviation, quartiles = _spread(x)
     width = 3.5 * deviation if rule == "scott" else 2 * quartiles
     # Where most values are tied, Freedman and Diaconis' rule looks ever further into the tails.
