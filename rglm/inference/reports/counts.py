@@ -9,6 +9,7 @@ import numpy as np
 from rglm.contract.capabilities import HasLikelihood, HasParameters, HasPredictors
 from rglm.design.variable import Variable
 from rglm.inference.effects.response import describe_response, observed_response
+from rglm.inference.reports.tidiers import fit_measures
 from rglm.rlang.coercion import from_column
 from rglm.support.arrays import Floats
 
@@ -34,6 +35,8 @@ class RowCounts:
         self.total, self.notes = (float(model.nobs()), nan), list[str]()
         self._frame = model.observations.model_frame() if model.has_rows_in_memory else None
         if self._frame is None:
+            # The nobs of matched sets counts only cases.
+            self.total = fit_measures(model).get("n", self.total[0]), nan
             return
         weights, words = model.observations.prior_weights(), describe_response(model)
         is_chance = words.measure == "probabilities" or words.ratio == "Odds ratio"

@@ -58,7 +58,9 @@ class Style(NamedTuple):
         return self.fmt % value if isinstance(self.fmt, str) else f"{value:.{self.fmt}f}"
 
     def p_value(self, value: float) -> str:
-        least = 10.0 ** -(self.fmt if isinstance(self.fmt, int) else 3)
+        most = self.fmt if isinstance(self.fmt, int) else 3
+        # A format of the user's may have fewer decimals, and must not show a p-value as zero.
+        least = next((10.0**-n for n in range(most, 0, -1) if self.number(10.0**-n) != self.number(0.0)), 1.0)
         return "<" + self.number(least) if value < least else self.number(value)
 
     def star(self, p_value: float) -> str:
@@ -101,7 +103,8 @@ def other_estimates(model: HasParameters) -> dict[str, float]:
 def fit_cells(model: HasParameters) -> dict[str, str]:
     """The measures of fit. One that the model lacks, such as the AIC of a quasi family, is blank."""
     measures = fit_measures.dispatch(object)(model) | fit_measures(model)
-    if "r.squared" in measures:
+    measures["nobs"] = measures.get("n", measures["nobs"])  # the nobs of matched sets counts only cases
+    if "r.squared" in measures or "REMLcrit" in measures:
         del measures["deviance"]
     values = {title: (measures.get(name, math.nan), places) for name, (title, places) in _MEASURES.items()}
     return {

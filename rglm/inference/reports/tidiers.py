@@ -168,6 +168,8 @@ def tidy(
         raise RglmError(_MIXED_ONLY)
     if vcov is not None:
         raise RglmError(f"vcov applies to a model, not to a {type(x).__name__}.")
+    if conf_method == "profile":
+        raise RglmError(f'conf_method="profile" applies to a model, not to a {type(x).__name__}.')
     if isinstance(x, CoefficientTests):
         return _tidy_coeftest(x, level, exponentiate)
     if not isinstance(x, AnovaTable | HTest):

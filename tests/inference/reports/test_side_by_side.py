@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+import rglm
 from rglm import RglmError, RglmWarning, confint, data, glm, lm, modelsummary, vcovHC
 
 CARS = data("mtcars")
@@ -107,3 +108,25 @@ def test_mistakes_are_named(models, arguments, message):
 def test_a_plain_covariance_may_have_or_lack_the_aliased_coefficients(complete):
     fit = lm("mpg ~ wt + I(2 * wt) + hp", CARS)
     assert column(modelsummary(fit, vcov=fit.vcov(complete).to_numpy())) == column(modelsummary(LINE))
+
+
+def test_matched_sets_count_their_controls_too(tmp_path):
+    fit = rglm.clogit("case ~ induced + strata(stratum)", data("infert"))
+    assert dict(modelsummary(fit).to_frame().to_numpy())["Num.Obs."] == "248"
+    fit.save(tmp_path / "fit.rglm")
+    assert rglm.tbl_regression(rglm.load_model(tmp_path / "fit.rglm")).to_frame().N[0] == "248"
+
+
+def test_the_criterion_of_reml_is_not_called_a_deviance():
+    fits = [rglm.lmer("Reaction ~ Days + (1 | Subject)", data("sleepstudy"), REML=it) for it in (True, False)]
+    assert modelsummary(fits).to_frame().iloc[-1].tolist() == ["Deviance", "", "1794.08"]
+
+
+@pytest.mark.parametrize("fmt", [1, "%.1f", "{:.1f}".format])
+def test_no_format_shows_a_p_value_as_zero(fmt):
+    assert column(modelsummary(LOGIT, fmt=fmt, statistic="p.value"))[1] == "(<0.1)"
+
+
+def test_a_table_of_tests_cannot_be_profiled():
+    with pytest.raises(RglmError, match="applies to a model"):
+        rglm.tidy(rglm.coeftest(LOGIT), conf_int=True, conf_method="profile")
