@@ -74,17 +74,6 @@ def slope_error(model: object) -> float:
     return _DIFFERENCED if function is HasPredictors.response_slope else 0
 
 
-def _sizes(matrix: ModelMatrix) -> ModelMatrix:
-    plain = tuple(each._replace(values=abs(each.values)) for each in matrix.plain)
-    coded = tuple(
-        each._replace(
-            coding=abs(each.coding), multiplier=None if each.multiplier is None else abs(each.multiplier)
-        )
-        for each in matrix.coded
-    )
-    return ModelMatrix(matrix.n_rows, matrix.n_columns, matrix.intercept, plain, coded)
-
-
 class _LinkScale:
     """Stands for a model whose response is its linear predictors."""
 
@@ -132,21 +121,24 @@ class Averager:
     def _mean(self, values: Floats) -> Floats:
         return np.column_stack([self._sums(self._shares, column) for column in values.T]).ravel()
 
-    def _mean_rows(self, matrix: ModelMatrix, multipliers: Any) -> Floats:
-        """Each group's mean of the matrix's rows times their multipliers. No dummies are built."""
-        shares, count = self._shares * multipliers, self._count
+    def _mean_rows(self, matrix: ModelMatrix, multipliers: Any, of: Callable[[Any], Any]) -> Floats:
+        """Each group's mean of the matrix's rows times their multipliers, as `of` gives their entries.
+
+        No dummies are built.
+        """
+        shares, count = self._shares * of(multipliers), self._count
         means = np.zeros((count, matrix.n_columns), order="F")
         if matrix.intercept:
             means[:, 0] = self._sums(shares, np.ones(len(shares)))
         for position, values in matrix.plain:
-            means[:, position] = self._sums(shares, values)
+            means[:, position] = self._sums(shares, of(values))
         for positions, codes, coding, multiplier in matrix.coded:
-            size, own = coding.shape[0], shares if multiplier is None else shares * multiplier
+            size, own = coding.shape[0], shares if multiplier is None else shares * of(multiplier)
             if self._is_by_row:
-                means[:, positions] = scipy.sparse.csr_array(coding)[codes].toarray() * own[:, None]
+                means[:, positions] = scipy.sparse.csr_array(of(coding))[codes].toarray() * own[:, None]
                 continue
             cells = np.bincount(codes if count == 1 else self._codes * size + codes, own, count * size)
-            means[:, positions] = cells.reshape(count, size) @ coding
+            means[:, positions] = cells.reshape(count, size) @ of(coding)
         return means
 
     def _predictors(self, rows: Sequence[ChangedRows]) -> Floats:
@@ -167,8 +159,8 @@ class Averager:
         for number, matrix, multipliers in pulls:
             width, positions = multipliers.shape[1], self._positions[number]
             for outcome, column in enumerate(multipliers.T):
-                rows = self._mean_rows(matrix, column)
-                sizes = abs(rows) if self._is_by_row else self._mean_rows(_sizes(matrix), abs(column))
+                rows = self._mean_rows(matrix, column, lambda entries: entries)
+                sizes = abs(rows) if self._is_by_row else self._mean_rows(matrix, column, abs)
                 gradient[outcome::width, positions] += rows
                 noise[outcome::width, positions] += error * sizes
         for position in self._others:  # such as thresholds
