@@ -300,6 +300,7 @@ def contrast(
         remarks=(),
         compared=(*labels, *(column for column in state.compared if column in by)),
         pairs_within=frozenset(by) if family in _PAIRWISE else None,
+        shares=None,
     )
     sums_to_zero = bool((abs(matrix.sum(axis=1)) <= 1e-8 * abs(matrix).sum(axis=1)).all())
     return Means(_on_scale(found, sums_to_zero, ratios).choosing(choices))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
+from math import prod
 from typing import Any, Literal, NamedTuple, Unpack, cast, get_args
 
 import numpy as np
@@ -20,10 +21,17 @@ from rglm.inference.effects.grid import designs_of
 from rglm.inference.effects.scenarios import Scenarios
 from rglm.inference.means.averaging import marginal_means
 from rglm.inference.means.contrasts import Method, contrast
-from rglm.inference.means.modes import Mode, modes_of
+from rglm.inference.means.modes import Mode, first_predictor, modes_of
 from rglm.inference.means.reference import Reduction, ReferenceGrid, Weighting, Weights, combinations
 from rglm.inference.means.results import AnyMeans, Means, MeansList, means_of
-from rglm.inference.means.scales import Scale, Transformation, TwoScales, response_scale, scale_named
+from rglm.inference.means.scales import (
+    LinkScale,
+    Scale,
+    Transformation,
+    TwoScales,
+    response_scale,
+    scale_named,
+)
 from rglm.inference.means.state import AllChoices, LevelChoices, MeansState, known_names
 from rglm.rlang.deparse import deparse
 from rglm.rlang.nodes import Chain, names_in
@@ -76,8 +84,12 @@ def _averaged(state: MeansState, names: list[str], by: list[str]) -> MeansState:
     kept, grid = [*names, *by], state.grid
     codes = [pd.factorize(grid[name])[0] for name in kept]
     cells = np.ravel_multi_index(codes, [at.max() + 1 for at in codes], order="F") if kept else 0 * grid.index
-    _, first, groups, counts = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
-    weights = scipy.sparse.csr_array((1 / counts[groups], (groups, np.arange(len(grid)))))
+    _, first, groups = np.unique(cells, return_index=True, return_inverse=True)
+    shares = np.ones(len(grid)) if state.shares is None else state.shares
+    totals = np.bincount(groups, shares).astype(float)
+    shares = np.where(totals[groups] > 0, shares, 1)  # a mean without cells stays without an estimate
+    parts = shares / np.bincount(groups, shares)[groups]
+    weights = scipy.sparse.csr_array((parts, (groups, np.arange(len(grid)))))
     over = [str(name) for name, column in grid.items() if name not in kept and column.nunique() > 1]
     labels = grid[kept].iloc[first].reset_index(drop=True) if kept else pd.DataFrame({"1": ["overall"]})
     return state._replace(
@@ -86,6 +98,7 @@ def _averaged(state: MeansState, names: list[str], by: list[str]) -> MeansState:
         averaged=(*state.averaged, *over),
         compared=tuple(name for name in state.compared if name in kept),
         pairs_within=None,
+        shares=None if state.shares is None else totals,
         choices=state.choices | {"by": by},
     )
 
@@ -110,7 +123,9 @@ def _mode(model: HasPredictors, options: MeansOptions) -> tuple[Mode, tuple[str,
             response = TwoScales(f"{response.name}[{link.name}]", "", link=link, response=response)
         mode = mode._replace(scale=response, response_name="response")
     if "regrid" in options and mode.scale is not None:
-        back = partial(_carried_back, mode, mode.scale)
+        # The model's own response has exact slopes, which differences lose as a chance nears 1.
+        is_own = isinstance(mode.scale, LinkScale) and mode.value is first_predictor
+        back = model.response if is_own else partial(_carried_back, mode, mode.scale)
         mode = mode._replace(value=back, is_linear=False, scale=None, name=mode.response_name)
     return mode, (f'Unknown transformation "{response}": no transformation done',) * isinstance(response, str)
 
@@ -122,6 +137,12 @@ def _is_in_interaction(model: HasPredictors, kept: Sequence[str]) -> bool:
             if kept and len(term) > 1 and read > set(kept):
                 return True
     return False
+
+
+def _nested_shares(grid: ReferenceGrid, kept: Sequence[str]) -> Floats:
+    """For each combination of the kept columns, its weight in an equal average of nested factors."""
+    cells = Weighting(grid, kept, "equal").cells(kept, ())
+    return np.bincount(cells.groups, cells.weights, prod(grid.sizes(kept))).astype(float)
 
 
 def _of_model(
@@ -171,6 +192,7 @@ def _of_model(
         remarks=mode.remarks,
         df=mode.df,
         response_remarks=() if trend else remarks,
+        shares=np.resize(_nested_shares(grid, kept), len(levels)) if weighting.nests else None,
     )
     return _averaged(state, names, by)
 

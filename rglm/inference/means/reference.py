@@ -299,7 +299,9 @@ class Weighting:
             self._known = grid.every(()) if self._rule == "equal" else grid.observed()
         # Nesting always aliases some coefficients.
         is_aliased = not grid.model.parameters.is_estimated.all()
-        self.nests = grid.nests() if self._rule == "equal" and is_aliased else []
+        self.nests = grid.nests() if isinstance(weights, str) and is_aliased and not self.is_by_cell else []
+        if self._rule == "proportional":  # joint frequencies already keep to the cells that exist
+            self.nests = [nest for nest in self.nests if not nest.places.keys().isdisjoint(kept)]
 
     def depends_on(self, name: str) -> bool:
         """Whether the weights differ between the values of this kept column."""
@@ -312,8 +314,11 @@ class Weighting:
             known = known._replace(weights=np.ones(len(known.weights)))
         asked = [*kept, *averaged]
         joint = [name for name in (asked if self.is_by_cell else averaged) if name in known.places]
+        joint = [name for name in joint if not any(name in nest.places for nest in self.nests)]
         sources = [(known, [name]) for name in joint] if self._rule == "outer" else [(known, joint)]
-        sources += [(nest, [name for name in asked if name in nest.places]) for nest in self.nests]
+        for nest in self.nests:
+            names = [name for name in asked if name in nest.places]
+            sources.append((nest if self._rule == "equal" else known, names))
         cells = grid.every([name for name in asked if not any(name in names for _, names in sources)])
         for source, names in sources:
             margin = _totals({name: source.places[name] for name in names}, source.weights)

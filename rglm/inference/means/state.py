@@ -70,6 +70,8 @@ class MeansState(NamedTuple):
     """The columns of the grid that name contrasts."""
     pairs_within: frozenset[str] | None = None
     """If these are all pairs of some means: the columns within whose groups they are."""
+    shares: Floats | None = None
+    """If factors are nested: each row's weight in a further average. It is 0 if no such cell can exist."""
 
     @property
     def by(self) -> list[str]:

@@ -147,3 +147,26 @@ def test_labels_and_notes_are_those_of_r():
     assert found["contrast"][0] == "mean(x + sd/2) / mean(x - sd/2)"
     mean, error = avg_predictions(fit).iloc[0, :2]
     assert avg_predictions(fit, hypothesis=mean - 38 * error)["s.value"][0] == pytest.approx(1047.2, abs=0.05)
+
+
+NESTED = CARS.assign(g=CARS.am.astype(str), n=CARS.am.astype(str) + CARS.cyl.astype(str))
+
+
+@pytest.mark.parametrize("weights", ["proportional", "outer"])
+def test_frequencies_keep_to_the_nested_cells_that_exist(weights):
+    """The first figures are those of R's emmeans. Other factors weigh the same in each mean."""
+    found = emmeans(lm("mpg ~ g/n + wt", NESTED), "g", weights=weights)
+    assert_allclose(as_data_frame(found)["emmean"], [18.82478164, 21.94070376])
+    fit = lm("mpg ~ g/n + vs", NESTED)
+    expected = NESTED.mpg - coef(fit)["vs"] * (NESTED.vs - NESTED.vs.mean())
+    assert_allclose(
+        as_data_frame(emmeans(fit, "g", weights=weights))["emmean"], expected.groupby(NESTED.g).mean()
+    )
+
+
+def test_a_grid_of_nested_factors_stands_for_its_model():
+    """The figures are those of R's emmeans."""
+    fit = lm("mpg ~ g/n + wt", NESTED)
+    for grid in (ref_grid(fit), emmeans(fit, "~ n | g"), emmeans(ref_grid(fit), "~ g * n")):
+        assert_allclose(as_data_frame(emmeans(grid, "g"))["emmean"], [19.81162489, 19.84255823])
+    assert as_data_frame(grid)["emmean"].isna().sum() == 6
