@@ -32,7 +32,7 @@ from rglm.inference.effects.table import PAIRINGS, EffectInference, EffectsTable
 from rglm.rlang.coercion import from_column
 from rglm.support.arguments import Level, Names, match_arg
 from rglm.support.arrays import Floats
-from rglm.support.conditions import RglmError
+from rglm.support.conditions import RglmError, warn
 
 Comparison = Literal[
     "difference",
@@ -105,8 +105,13 @@ def _compared(low: Average, high: Average, comparison: str) -> Average:
     return excess.through(ratio - (comparison == "lift"), 1 / low.values)
 
 
-def _contrasts(name: str, given: Any, rows: EffectRows, comparison: str) -> dict[str, Average]:
-    pairs = _pairs(rows, name, given)
+def _is_tiny(pair: Pair, name: str) -> bool:
+    """Whether a step is so small beside its column, as 1 is in 1e12, that it could pass for rounding."""
+    low, high = (from_column(as_series(each.value, name)).numbers() for each in pair)
+    return bool(np.nanmax(abs(high - low), initial=0) < 1e-5 * np.nanmax(abs(low), initial=0))
+
+
+def _contrasts(name: str, pairs: list[Pair], rows: EffectRows, comparison: str) -> dict[str, Average]:
     values = {label: value for pair in pairs for label, value in pair}
 
     @cache
@@ -163,14 +168,23 @@ def avg_comparisons(
     with np.errstate(all="ignore"):
         rows = EffectRows(model, "avg_comparisons", newdata, scale, group_names(by, TERM_COLUMNS), wts)
         given = variables if isinstance(variables, Mapping) else {}
-        effects = {n: _contrasts(n, given.get(n), rows, how) for n in effect_variables(rows, variables)}
+        effects, tiny = {}, []
+        for name in effect_variables(rows, variables):
+            pairs = _pairs(rows, name, given.get(name))
+            effects[name] = _contrasts(name, pairs, rows, how)
+            if not rows.is_discrete(name) and _is_tiny(pairs[0], name):
+                tiny.append(name)
         keys, averages = by_term(effects, rows)
         if not rows.estimable.found_any and np.isnan(averages.values).any():
             raise RglmError(f'Some mean predictions have no "{how}": they are zero, or differ in sign.')
-        if how == "difference" and not is_paired:
-            # What a change leaves alone cancels exactly here, and a step of 1 in 1e12 is not noise.
-            averages.noise[:] = 0
+        if not is_paired:  # both means add the same rows in the same order, so their rounding is shared
+            averages.noise[keys["term"].isin(tiny).to_numpy()] = 0
         keys, figures = inference.tested(keys, averages)
+        if is_paired and tiny and (figures["estimate"] == 0).any():
+            warn(
+                f"The step in {tiny[0]} is so small beside its values that rounding may hide a difference. "
+                f'Give a larger one, as in variables={{"{tiny[0]}": "sd"}}.'
+            )
         table = inference.table(keys, inference.transformed(figures, transform), scale, rows.estimable)
     is_ratio = (how == "ratio" and not is_paired) or (how.startswith("ln") and transform in ("exp", np.exp))
     names = {"lnor": "Odds ratio", "difference": "Difference", "lift": "Lift"}

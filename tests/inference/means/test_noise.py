@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rglm import (
+    RglmWarning,
     as_data_frame,
     avg_comparisons,
     avg_predictions,
@@ -49,6 +50,7 @@ def many_rows():
         lambda: avg_slopes(LINE, variables="wt", **BY_CYL),
         lambda: avg_slopes(LINE, variables="hp", **BY_CYL),
         lambda: avg_slopes(lm("mpg ~ wt:scale(hp)", CARS), variables="wt"),
+        lambda: avg_comparisons(lm("mpg ~ wt:scale(hp)", CARS), variables="wt"),
         lambda: avg_comparisons(COUNTS, variables="am", comparison="lnratio", **BY_CYL),
         lambda: avg_comparisons(COUNTS, variables="wt", comparison="ratio", **BY_CYL),
         lambda: avg_comparisons(ZEROS, None, "fem", by="mar", comparison="lnratio", hypothesis="~ pairwise"),
@@ -115,3 +117,22 @@ def test_a_small_effect_keeps_the_test_of_its_coefficient(origin, unit):
 def test_a_step_that_is_tiny_beside_its_column_survives():
     fit = lm("mpg ~ x", pd.concat([CARS.assign(x=1e12 * CARS.wt)] * 200, ignore_index=True))
     assert_allclose(avg_comparisons(fit)["estimate"], coef(fit).iloc[1], rtol=0.05)
+
+
+def test_a_tiny_step_keeps_its_ratio():
+    rows = data("bioChemists").assign(x=lambda own: 1.7e12 + 1e9 * own.ment)
+    poisson = glm("art ~ x", pd.concat([rows] * 20, ignore_index=True), "poisson")
+    zeros = zeroinfl("art ~ x + fem | 1", rows)
+    for fit in (poisson, zeros):
+        found = avg_comparisons(fit, variables="x", comparison="lnratio")
+        assert_allclose(found["estimate"], coef(fit).iloc[1], rtol=1e-3)
+        assert found["p.value"].iloc[0] < 1e-6
+    with pytest.warns(RglmWarning, match="rounding may hide a difference"):
+        avg_comparisons(zeros, variables="x", by="fem", hypothesis="~ pairwise")
+
+
+def test_a_chance_near_one_keeps_its_error():
+    fit = glm("am ~ wt", CARS, "binomial")
+    row, at = np.array([1, -4]), {"wt": -4}
+    expected = np.exp(-row @ coef(fit)) * np.sqrt(row @ vcov(fit).to_numpy() @ row)
+    assert_allclose(as_data_frame(emmeans(fit, "wt", at=at, regrid="response"))["SE"], expected, rtol=1e-6)
