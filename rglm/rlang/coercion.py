@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,16 @@ def from_column(values: Any) -> Vector:
     if kind == "date":
         return Vector(kind, np.array([day.toordinal() - _EPOCH for day in found], np.float64)).take(codes)
     return coded("text", codes, labels_of(found))
+
+
+def zone_name(vector: Vector) -> str | None:
+    """The name that gives the zone of timestamps again, unless it is UTC or there is none."""
+    name = str(vector.zone).rpartition("zoneinfo/")[2].removesuffix("')")  # dateutil shows a file's path
+    if vector.zone is not None and name != "UTC":
+        with suppress(KeyError, ValueError):
+            pd.Timestamp(0, tz=name)
+            return name
+    return None
 
 
 def to_timestamps(vector: Vector) -> pd.DatetimeIndex:

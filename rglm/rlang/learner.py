@@ -19,7 +19,7 @@ from typing import Annotated, Any, NamedTuple, TypeAlias, Union, get_args, get_o
 import numpy as np
 
 from rglm.rlang.coding import Contrast
-from rglm.rlang.coercion import as_text, sorted_levels, with_levels
+from rglm.rlang.coercion import as_text, sorted_levels, with_levels, zone_name
 from rglm.rlang.limits import MAX_CELLS
 from rglm.rlang.nodes import UNARY, Argument, Call, Literal, Name, Node, Unary, binding, call, join
 from rglm.rlang.summaries import DISTINCT, Aggregation
@@ -111,10 +111,16 @@ def constant(value: Any) -> Value:
 
 
 def literal(vector: Vector) -> Node:
-    """The expression of a constant."""
+    """The expression of a constant. It keeps the type, which decides how the values are written as text."""
+    if vector.data.ndim == 2:
+        return call("cbind", *(literal(numeric(column)) for column in vector.data.T))
     values = vector.scalars()
     node = Literal(values[0] if len(values) == 1 else values)
-    maker = {"date": "as.Date", "timestamp": "as.POSIXct"}.get(vector.kind)
+    if zone := zone_name(vector):
+        return Call("as.POSIXct", (Argument(None, node), Argument("tz", Literal(zone))))
+    maker = (
+        "as.integer" if vector.integer else {"date": "as.Date", "timestamp": "as.POSIXct"}.get(vector.kind)
+    )
     return call(maker, node) if maker else node
 
 

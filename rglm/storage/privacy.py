@@ -179,6 +179,8 @@ def _constants(node: Node | None) -> Iterator[Constant]:
                 yield from value.split("|")  # a pattern can list identifiers too
             elif isinstance(value, float):
                 yield value
+    elif isinstance(node, Call) and node.function == "as.POSIXct":
+        yield from (value for key, each in node.arguments if key != "tz" for value in _constants(each))
     elif node is not None:
         for child in children(node):
             yield from _constants(child)

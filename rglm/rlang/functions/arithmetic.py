@@ -98,6 +98,8 @@ def _comparison(name: str, function: np.ufunc) -> Function:
             return Value(as_time(x.vector, other.vector))
         if x.vector.kind == "text" and x.node is not None and other.vector.kind == "numeric" and needs_order:
             raise RglmError("this compares text with a number. Convert the text with as.numeric().")
+        if needs_order and x.vector.kind == "text" and other.vector.ordered and other.node is None:
+            return learner.with_levels(x, other.vector.labels, True)  # a frozen constant is bare text
         return learner.factor(x) if needs_order and x.vector.ordered else x
 
     def operator(learner: Learner, x: Value, y: Value) -> Value:

@@ -60,7 +60,8 @@ def subscript(learner: Learner, x: Value, i: Value | None = None, j: Value | Non
     if is_table and i.node is not None and i.vector.kind in ("numeric", "factor") and x.vector.data.ndim == 1:
         if i.vector.kind == "factor":
             raise RglmError("to index by a factor's codes, write as.integer() round it.")
-        return learner.call(".lookup", _lookup, x, i)
+        found, table = learner.call(".lookup", _lookup, x, i), x.vector
+        return learner.with_levels(found, table.labels, table.ordered) if table.kind == "factor" else found
     whole = learner.whole(x)
     whole = numeric(whole.data.ravel(order="F")) if j is None and whole.data.ndim == 2 else whole
     return Value(whole.take(positions_of(learner.whole(i), whole.size)))

@@ -1,0 +1,54 @@
+"""A constant that a fit freezes means on new rows what it meant in the fit."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from rglm import RglmError, coef, lm, load_model, model_matrix, predict
+
+RNG = np.random.default_rng(2)
+K, HOURS = np.arange(48) % 4 + 1, RNG.integers(0, 200, 48)
+DATA = pd.DataFrame(
+    {
+        "y": RNG.normal(size=48),
+        "k": K,
+        "id": (K * 100_000).astype(str),
+        "word": np.array(["lo", "mid", "hi", "lo"])[K - 1],
+        "t": pd.Timestamp("2020-06-01", tz="Asia/Tokyo") + pd.to_timedelta(HOURS, "h"),
+        "day": [datetime.date(2020, 6, 1) + datetime.timedelta(int(hours)) for hours in HOURS],
+    }
+)
+ids, one, pair = [100_000, 300_000], 100_000, np.array([[1.0, 2.0]])
+grade = pd.Categorical(["lo", "hi", "mid", "lo"], ["lo", "mid", "hi"], ordered=True)
+start, week = pd.Timestamp("2020-06-01", tz="Asia/Tokyo"), datetime.timedelta(7)
+by_dateutil = start.tz_convert("dateutil/Asia/Tokyo")
+by_offset = start.tz_convert(datetime.timezone(datetime.timedelta(hours=9)))
+
+
+@pytest.mark.parametrize(
+    ("term", "column"),
+    [
+        ("I(id %in% ids)", K % 2),
+        ("match(id, ids, 0)", [1, 0, 2, 0] * 12),
+        ("nchar(paste0(word, one))", [8, 9, 8, 8] * 12),
+        ("as.integer(grade[k])", [1, 3, 2, 1] * 12),
+        ("I(grade[k] > 'lo')", [0, 1, 1, 0] * 12),
+        ("I(word > grade[3])", K == 3),
+        ("rowSums(cbind(k, 1) * pair)", K + 2),
+        ("I(day - start)", HOURS * 86_400),
+        ("as.numeric(format(start + 3600 * k^3, '%H'))", K**3 % 24),
+        ("as.numeric(format(by_dateutil + 3600 * k^3, '%H'))", K**3 % 24),
+        ("as.numeric(format(by_offset + 3600 * k^3, '%H'))", K**3 % 24),
+        ("I(t == min(t))", HOURS.min() == HOURS),
+    ],
+)
+def test_a_constant_keeps_its_type(term, column, tmp_path):
+    columns = np.column_stack([np.ones(48), column])
+    expected = columns @ np.linalg.lstsq(columns, DATA.y, rcond=None)[0]
+    fit = lm(f"y ~ {term}", DATA)
+    fit.save(tmp_path / "model.json")
+    for model in (fit, load_model(tmp_path / "model.json")):
+        assert_allclose(predict(model, DATA), expected, atol=1e-10)
