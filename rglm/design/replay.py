@@ -77,6 +77,9 @@ class _Frozen(Learner):
             raise RglmError(f"'{name}' has no place in a frozen expression.")
         return super().apply(name, self._levels if name == ".levels" else function, arguments)
 
+    def check_units(self, units: set[int]) -> None:
+        """The fit has done so, and a model that was saved before the check must still predict."""
+
     def _levels(self, x: Vector, levels: Fixed, ordered: bool) -> Vector:
         return self.coded(x, as_text(levels).labels, ordered)
 

@@ -52,7 +52,7 @@ def from_column(values: Any) -> Vector:
             data = from_column(column.to_numpy(dtype=np.float64, na_value=np.nan)).data
             return Vector(kind, data, integer=column.dtype.kind in "iu")
         case "duration":
-            return numeric(column.to_numpy() / np.timedelta64(1, "s"))
+            return numeric(column.to_numpy() / np.timedelta64(1, "s"))._replace(unit=1)
         case "timestamp":
             zone = column.dt.tz
             times = (column if zone is None else column.dt.tz_convert(None)).to_numpy()

@@ -29,6 +29,7 @@ from rglm.support.conditions import RglmError
 
 Fixed: TypeAlias = Annotated[Vector, "the same for every row"]
 Function: TypeAlias = Callable[..., Any]
+_IN_ONE_UNIT = {"+", "-", "/", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "pmin", "pmax"}
 
 
 class Value(NamedTuple):
@@ -175,6 +176,8 @@ class Learner:
         kinds = [signature.types[parameter] for parameter in parameters]
         rows = [value for kind, (_, value) in zip(kinds, arguments, strict=True) if kind is Vector]
         size = self._common_size(rows)
+        if name in _IN_ONE_UNIT and any(row.vector.unit for row in rows):
+            self.check_units({row.vector.time_unit for row in rows} - {0})
         given: dict[str, Any] = {}
         rest = []
         for parameter, kind, (_, value) in zip(parameters, kinds, arguments, strict=True):
@@ -207,6 +210,13 @@ class Learner:
         if len(sizes) > 1:
             self.refuse_lengths(sorted(sizes))
         return sizes.pop() if sizes else 1
+
+    def check_units(self, units: set[int]) -> None:
+        if len(units) > 1:
+            raise RglmError(
+                "these times have different units: dates and their differences count days, timestamps and "
+                "timedeltas count seconds. Convert one, as in as.numeric(x) / 86400."
+            )
 
     def refuse_lengths(self, sizes: list[int]) -> None:
         raise RglmError(

@@ -36,6 +36,12 @@ class Vector(NamedTuple):
     ordered: bool = False
     integer: bool = False  # R writes the integer 100000 in full, and the same double as 1e+05
     zone: datetime.tzinfo | None = None
+    unit: int = 0  # of a time difference, in seconds
+
+    @property
+    def time_unit(self) -> int:
+        """The seconds that 1 stands for; 0 if these are neither times nor their differences."""
+        return SECONDS_A_DAY if self.kind == "date" else 1 if self.kind == "timestamp" else self.unit
 
     @property
     def size(self) -> int:

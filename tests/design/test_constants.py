@@ -52,3 +52,29 @@ def test_a_constant_keeps_its_type(term, column, tmp_path):
     fit.save(tmp_path / "model.json")
     for model in (fit, load_model(tmp_path / "model.json")):
         assert_allclose(predict(model, DATA), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "day + week",
+        "day - min(day) > week",
+        "abs(day - median(day)) / week",
+        "difftime(t, start, units = 'days') > week",
+        "difftime(t, start, units = 'days') - max(difftime(t, start, units = 'hours'))",
+    ],
+)
+def test_days_are_not_mixed_with_seconds(term):
+    with pytest.raises(RglmError, match="different units"):
+        lm(f"y ~ I({term})", DATA)
+
+
+@pytest.mark.parametrize(
+    ("term", "column"),
+    [
+        ("t - start > week", HOURS > 168),
+        ("day - as.Date('2020-06-01') > as.numeric(week) / 86400", HOURS > 7),
+    ],
+)
+def test_times_in_one_unit_compare(term, column):
+    assert_allclose(model_matrix(f"~ I({term})", DATA).iloc[:, 1], column)

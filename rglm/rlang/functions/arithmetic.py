@@ -47,7 +47,9 @@ def _additive(function: np.ufunc) -> Function:
         x, y = same_unit(x, y)
         result = _compute(function, x, y)
         times = [vector for vector in (x, y) if vector.kind in TIMES]
-        return times[0].holding(result.data) if len(times) == 1 else result
+        if len(times) == 1:
+            return times[0].holding(result.data)
+        return result._replace(unit=x.time_unit or y.time_unit)
 
     return operator
 
@@ -61,7 +63,8 @@ def _binary(function: Callable[[Floats, Floats], Any]) -> Function:
 
 def _unary(name: str, function: Callable[[Floats], Any]) -> Function:
     def mathematics(learner: Learner, x: Vector) -> Vector:
-        return _checked(learner, name, _compute(function, x), x)
+        result = _checked(learner, name, _compute(function, x), x)
+        return result._replace(unit=x.unit) if name == "abs" else result
 
     return mathematics
 
@@ -152,7 +155,7 @@ def _parallel(plain: np.ufunc, skipping: np.ufunc) -> Function:
     def extreme(x: Vector, /, *others: Vector, na_rm: bool = False) -> Vector:
         x, *rest = same_unit(x, *others)
         result = _compute(lambda *arrays: reduce(skipping if na_rm else plain, arrays), x, *rest)
-        return x.holding(result.data) if x.kind in TIMES else result
+        return x.holding(result.data) if x.time_unit else result
 
     return extreme
 

@@ -111,7 +111,7 @@ def _difftime(time1: Vector, time2: Vector, tz: str | None = None, units: str = 
         raise RglmError('R would choose the unit from the values. Give it, as in units = "days".')
     seconds = _as_timestamp(time1, tz).data - _as_timestamp(time2, tz).data
     unit = "days" if units == "auto" else match_arg(units, [*_SECONDS], "'units'")
-    return numeric(seconds / _SECONDS[unit])
+    return numeric(seconds / _SECONDS[unit])._replace(unit=_SECONDS[unit])
 
 
 FUNCTIONS: dict[str, Function] = {

@@ -14,15 +14,15 @@ from rglm.rlang.functions.arithmetic import is_na
 from rglm.rlang.learner import Fixed, Function, Learner, Value
 from rglm.rlang.limits import MAX_SEQUENCE
 from rglm.rlang.summaries import DISTINCT, MOMENTS, Moments
-from rglm.rlang.vector import TIMES, Vector, logical, numeric
+from rglm.rlang.vector import Vector, logical, numeric
 from rglm.support.arguments import match_arg
 from rglm.support.conditions import RglmError
 
 
 def _like(x: Vector, values: object) -> Vector:
-    """Numbers, which stay dates if `x` holds dates."""
+    """Numbers, which stay times or time differences if `x` holds those."""
     result = numeric(values)
-    return x.holding(result.data) if x.kind in TIMES else result
+    return x.holding(result.data) if x.time_unit else result
 
 
 def _moments(learner: Learner, x: Value, na_rm: bool) -> Moments:
