@@ -78,3 +78,16 @@ def test_days_are_not_mixed_with_seconds(term):
 )
 def test_times_in_one_unit_compare(term, column):
     assert_allclose(model_matrix(f"~ I({term})", DATA).iloc[:, 1], column)
+
+
+@pytest.mark.parametrize("term", ["addNA(region)", "factor(region, exclude = NULL)"])
+def test_missing_values_are_kept_apart_from_the_text_na(term):
+    data = {"region": ["EU", "NA", None] * 2, "y": [1, 2, 7, 1, 4, 9]}
+    assert_allclose(predict(lm(f"y ~ {term}", data), data), [1, 3, 8] * 2)
+
+
+def test_contrasts_with_a_base_are_named_by_level():
+    assert list(coef(lm("y ~ C(factor(word), base = 2)", DATA)).index[1:]) == [
+        "C(factor(word), base = 2)hi",
+        "C(factor(word), base = 2)mid",
+    ]

@@ -49,6 +49,12 @@ def _relabelled(x: Vector, levels: Fixed, labels: Fixed, ordered: bool) -> Vecto
     return coded("factor", codes, names, ordered)
 
 
+def _with_na_apart(levels: Sequence[Scalar]) -> list[Scalar]:
+    """The level of missing values is called NA, unless the text "NA" is a level too."""
+    name = "<NA>" if "NA" in levels else "NA"
+    return [name if level is None else level for level in levels]
+
+
 def _tabulated(learner: Learner, x: Value, values: Sequence[Scalar], made: Factor) -> Value:
     """The factor in which each of `values` has the level that it has in `made`."""
     codes, names = encode(made)
@@ -76,6 +82,9 @@ def _factor(
         check_level_count(levels.size)
         values = _scalars(levels)
     excluded = np.nan if exclude is None else _scalars(learner.whole(exclude))
+    if labels is None and None in values and isinstance(excluded, list) and None not in excluded:
+        kept = [value for value in values if value not in excluded]
+        return learner.call(".factor", _relabelled, x, kept, _with_na_apart(kept), ordered)
     made = factor(values, values, labels and _scalars(labels), excluded, ordered)
     return _tabulated(learner, x, values, made)
 
@@ -107,7 +116,7 @@ def _add_na(learner: Learner, x: Value, ifany: bool = False) -> Value:
     if ifany and not learner.summarise(DISTINCT, x).missing().any():
         return x
     levels = [*x.vector.labels, None]
-    return learner.call(".factor", _relabelled, x, levels, levels, x.vector.ordered)
+    return learner.call(".factor", _relabelled, x, levels, _with_na_apart(levels), x.vector.ordered)
 
 
 def _levels(learner: Learner, x: Value) -> Value:
@@ -260,8 +269,8 @@ def _with_contrast(
         scheme = default_scheme(x.vector.ordered) if contr is None else scheme_named("".join(_strings(contr)))
         if how_many is None and base is None:
             return x._replace(contrast=scheme)
-        numbers = _numbers_to(len(levels))
-        given = _coding(levels if base is None else numbers, scheme, base)
+        _numbers_to(len(levels))  # refuses too large a matrix
+        given = _coding(levels, scheme, base)
     if how_many is not None and how_many < 1:
         raise RglmError("'how.many' must be at least 1.")
     return x._replace(contrast=Given(given.matrix[:, :how_many], given.suffixes[:how_many]))
