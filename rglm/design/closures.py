@@ -17,6 +17,8 @@ from itertools import pairwise
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
+_MAKING = ("MAKE_FUNCTION", "SET_FUNCTION_ATTRIBUTE")
+
 
 class Unreachable(NamedTuple):
     """Stands for a function's variable that cannot be read, so that no global is taken for it."""
@@ -70,6 +72,7 @@ class _Progress(NamedTuple):
     has_defined: bool  # every way to this place passes the definition
     own_names: set[str]  # variables that are only ever given a function that is defined on the spot
     in_use: list[Any]  # the names and the code that the running expression holds
+    offered: list[Any]  # those given to `setdefault`, which may hand back an earlier call's function instead
 
 
 @lru_cache(maxsize=256)
@@ -81,11 +84,21 @@ def _progress(outer: CodeType, offset: int, code: CodeType) -> _Progress:
     jumps = [step for step in done if step.opcode in dis.hasjrel and step.argval <= offset]
     has_defined = any(not any(jump.offset < at < jump.argval for jump in jumps) for at in defined)
     stores = [(step.argval, before.opname) for before, step in pairwise(steps) if "STORE" in step.opname]
-    others = {name for name, source in stores if source not in ("MAKE_FUNCTION", "SET_FUNCTION_ATTRIBUTE")}
+    others = {name for name, source in stores if source not in _MAKING}
     own_names = {name for name, _ in stores} - others - {*inspect.getargs(outer).args}
     spans = [(step.argval, step.positions or dis.Positions()) for step in done]
     first = spans[-1][1].lineno or 0
-    return _Progress(has_defined, own_names, [held for held, span in spans if (span.lineno or 0) >= first])
+    in_use = [held for held, span in spans if (span.lineno or 0) >= first]
+    return _Progress(has_defined, own_names, in_use, _offered(done))
+
+
+def _offered(steps: list[dis.Instruction]) -> list[Any]:
+    """The last argument of each call of `setdefault`. A call starts in the source where its callee does."""
+    acts = [step for step in steps if step.opname not in ("PRECALL", *_MAKING)]
+    starts = {step.offset: (step.positions or ())[::2] for step in acts}
+    callees = {starts[step.offset] for step in acts if step.argval == "setdefault"}
+    calls = (pair for pair in pairwise(acts) if pair[1].opname == "CALL")
+    return [last.argval for last, call in calls if starts[call.offset] in callees]
 
 
 def _holds(block: CodeType, code: CodeType) -> bool:
@@ -100,7 +113,11 @@ def _names_for(call: FrameType, code: CodeType) -> list[str]:
 
 
 def _has_made(call: FrameType, code: CodeType) -> bool:
-    return _progress(call.f_code, call.f_lasti, code).has_defined or bool(_names_for(call, code))
+    progress = _progress(call.f_code, call.f_lasti, code)
+    offered = (getattr(call.f_locals.get(each), "__code__", each) for each in progress.offered)
+    if any(isinstance(block, CodeType) and _holds(block, code) for block in offered):
+        return False
+    return progress.has_defined or bool(_names_for(call, code))
 
 
 def _is_called_by_its_maker(frame: FrameType, outers: list[CodeType]) -> bool:

@@ -147,6 +147,28 @@ def test_a_closure_of_a_finished_call_does_not_read_a_running_calls_variable():
             outer(3, made or True)
 
 
+def test_a_function_that_setdefault_hands_back_may_be_an_earlier_calls():
+    def at_once(k, cache):
+        return cache.setdefault(str(0), lambda: lm(SLOPE, DATA))()
+
+    def later(k, cache):
+        def fit():
+            return [lm(SLOPE, DATA) for _ in "a"]
+
+        chosen = cache.setdefault(0, fit)
+        return chosen()
+
+    def unrelated(k, cache):
+        return cache.setdefault(k, [lm(SLOPE, DATA) for _ in "a"])[0]
+
+    for outer in (at_once, later):
+        cache = {}
+        for k in (2, 3):
+            with pytest.raises(RglmError, match="'k' is not a column"):
+                outer(k, cache)
+    assert seen(unrelated(2, {})) == 2
+
+
 def test_a_global_is_found_from_a_closure_whose_maker_has_no_such_variable():
     def maker(other):
         return lambda: lm(SLOPE, DATA)
