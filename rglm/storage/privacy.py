@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from rglm.design.dask.passes import first_rows
 from rglm.design.design import Design
 from rglm.design.specification import Specification
 from rglm.design.variable import Variable
@@ -27,13 +28,14 @@ from rglm.rlang.deparse import deparse
 from rglm.rlang.evaluate import Evaluator
 from rglm.rlang.nodes import Call, Chain, Literal, Name, Node, children, names_in
 from rglm.rlang.syntax import parse_expression
-from rglm.rlang.table import DataColumns, as_table
+from rglm.rlang.table import DataColumns
 from rglm.rlang.vector import Vector
 from rglm.storage.design import saved_expression
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError
 
 _FEW_CODES = 12
+_MOST_ROWS = 1_000_000
 _FEW_BREAKS, _PERCENTILES = 25, 101
 _FACTORS = (".levels", ".factor", ".interaction")
 _WITH_BREAKS = (".cut", "findInterval", ".bs", ".ns")
@@ -66,7 +68,7 @@ def refuse_rows(
         with suppress(KeyError, RglmError):  # an odd column name is no expression
             typed = parse_expression(arguments[name].strip().removeprefix("~"))
             terms.append(_Term(f"{name} = {brief(typed)}", typed))
-    rows = None if specification is None else _Rows(specification)
+    rows = None if specification is None else _Rows(specification, terms)
     for term in terms:
         if count := _n_private(term, rows, n_rows):
             raise RglmError(
@@ -206,16 +208,20 @@ def _tells_rows_apart(vector: Vector) -> bool:
 
 
 class _Rows:
-    """The data of a fit. A Dask frame is judged by its first partition."""
+    """The data of a fit. A Dask frame is judged by the partitions that hold its first million rows."""
 
-    def __init__(self, specification: Specification) -> None:
+    def __init__(self, specification: Specification, terms: list[_Term]) -> None:
         self.specification = specification
+        self.nodes = [node for term in terms for node in (term.typed, term.frozen) if node is not None]
         self.orders: dict[str, Ints | None] = {}
 
     @cached_property
     def table(self) -> DataColumns:
         spec = self.specification
-        return as_table(spec.partitions.partitions[0].compute()) if spec.is_partitioned else spec.table
+        if not spec.is_partitioned:
+            return spec.table
+        names = [name for node in self.nodes if not isinstance(node, Name) for name in names_in(node)]
+        return first_rows(spec.partitions, names, _MOST_ROWS)
 
     def evaluate(self, node: Node) -> Vector:
         return Evaluator(self.table, self.specification.variables).vector(node)

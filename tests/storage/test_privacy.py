@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -123,6 +124,16 @@ def test_identifiers_in_a_dask_frame_are_refused(tmp_path):
     frame = pytest.importorskip("dask.dataframe").from_pandas(PEOPLE, npartitions=2)
     with pytest.raises(RglmError, match="two"):
         lm("y ~ I(id %in% two)", frame).save(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("cuts", [(0, 0, 400), (0, 1, 2, 3, 200, 400)])
+def test_a_dask_frame_is_judged_by_more_than_its_first_partition(cuts, tmp_path):
+    dd = pytest.importorskip("dask.dataframe")
+    frame = dd.from_map(lambda ends: PEOPLE[::-1].iloc[slice(*ends)], [*pairwise(cuts)], meta=PEOPLE.iloc[:0])
+    for term in ("id %in% two", NEAR):
+        with pytest.raises(RglmError, match="cannot be saved"):
+            lm(f"y ~ I({term})", frame).save(tmp_path / "model.json")
+    lm("y ~ I(month %in% c(1, 2, 11, 12))", frame).save(tmp_path / "model.json")
 
 
 def test_a_multinomial_model_is_held_to_the_same_rule(tmp_path):

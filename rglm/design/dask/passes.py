@@ -15,12 +15,13 @@ from rglm.base.vectors import as_series
 from rglm.design.dask.levels import SeenValues
 from rglm.design.replay import Replay, input_kinds
 from rglm.design.specification import Specification
+from rglm.rlang.coercion import concatenate, from_column, to_column
 from rglm.rlang.deparse import deparse
 from rglm.rlang.evaluate import Evaluator, about
 from rglm.rlang.learner import Learner, Value
 from rglm.rlang.nodes import Name, Node, children, names_in
 from rglm.rlang.summaries import DISTINCT, Aggregation
-from rglm.rlang.table import as_table
+from rglm.rlang.table import DataColumns, as_table
 from rglm.rlang.vector import Vector
 from rglm.support.arguments import import_extra
 from rglm.support.conditions import RglmError
@@ -43,6 +44,17 @@ def project(data: Any, names: Sequence[str]) -> Any:
     """Only these columns, so that no others are read from disk."""
     wanted = set(names)
     return data[list(dict.fromkeys(key for key in data.columns if str(key) in wanted))]
+
+
+def first_rows(data: Any, names: Sequence[str], count: int) -> DataColumns:
+    """Some columns of as many partitions as hold `count` rows. Their categories need not agree."""
+    tasks = project(data, names).to_delayed()
+    parts: list[pd.DataFrame] = []
+    while len(parts) < len(tasks) and sum(map(len, parts)) < count:
+        parts += import_extra("dask", "dask").compute(*tasks[len(parts) : 2 * len(parts) + 1])
+    tables = [as_table(part, copy=False) for part in parts if len(part)]
+    pieces = {name: [from_column(table[name]) for table in tables] for name in tables[0].names}
+    return as_table({name: to_column(concatenate(column)) for name, column in pieces.items()})
 
 
 def _merge_all(merge: Callable[[Result, Result], Result], *results: Result) -> Result:
