@@ -27,6 +27,7 @@ from rglm.support.conditions import RglmError, warn
 from rglm.support.model_matrix import ModelMatrix
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
 
 class Part(NamedTuple):
@@ -118,6 +119,11 @@ def _learn_design(
             warn(
                 f"{name} is text, so each date is a level; Dask makes text of datetime.date objects. To "
                 f"count days, write as.Date({name}); for a factor, write factor({name})."
+            )
+        elif variable.kind == "text" and spec.is_partitioned and all(map(_NUMBER.fullmatch, variable.labels)):
+            warn(
+                f"{name} is text, so each number is a level; Dask makes text of Decimals and other objects. "
+                f"For a slope, write as.numeric({name}); for a factor, write factor({name})."
             )
         elif variable.kind == "text" and (strays := stray_text(variable.labels)):
             warn(

@@ -1,5 +1,6 @@
 import datetime
 import pickle
+from decimal import Decimal
 from itertools import pairwise
 
 import dask
@@ -12,7 +13,7 @@ from numpy.testing import assert_allclose
 from rglm.design.dask.partitions import build_partitioned
 from rglm.design.frame import build
 from rglm.design.specification import specify
-from rglm.support.conditions import RglmError
+from rglm.support.conditions import RglmError, RglmWarning
 
 RNG = np.random.default_rng(2)
 DATA = pd.DataFrame(
@@ -128,3 +129,10 @@ def test_an_identifier_is_refused():
     data = pd.DataFrame({"y": np.arange(30_000), "id": np.arange(30_000).astype(str)})
     with pytest.raises(RglmError, match=r"In id: .*identifier"):
         build_partitioned(specify("y ~ .", dd.from_pandas(data, npartitions=10)))
+
+
+def test_numbers_that_dask_made_text_get_a_warning():
+    with dask.config.set({"dataframe.convert-string": True}):
+        frame = dd.from_pandas(DATA.assign(price=[Decimal(int(k)) / 4 for k in DATA.k]), npartitions=2)
+        with pytest.warns(RglmWarning, match=r"as\.numeric\(price\)"):
+            build_partitioned(specify("y ~ price", frame))
