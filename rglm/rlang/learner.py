@@ -111,17 +111,17 @@ def constant(value: Any) -> Value:
     return Value(from_scalars(value if isinstance(value, list | tuple) else [value]))
 
 
-def literal(vector: Vector) -> Node:
-    """The expression of a constant. It keeps the type, which decides how the values are written as text."""
+def literal(vector: Vector, keeps_integer: bool = False) -> Node:
+    """The expression of a constant. An integer or a zone decides how the values are written as text."""
     if vector.data.ndim == 2:
         return call("cbind", *(literal(numeric(column)) for column in vector.data.T))
     values = vector.scalars()
     node = Literal(values[0] if len(values) == 1 else values)
     if zone := zone_name(vector):
         return Call("as.POSIXct", (Argument(None, node), Argument("tz", Literal(zone))))
-    maker = (
-        "as.integer" if vector.integer else {"date": "as.Date", "timestamp": "as.POSIXct"}.get(vector.kind)
-    )
+    if keeps_integer and vector.integer:
+        return call("as.integer", node)
+    maker = {"date": "as.Date", "timestamp": "as.POSIXct"}.get(vector.kind)
     return call(maker, node) if maker else node
 
 
@@ -199,8 +199,10 @@ class Learner:
             return result
         if all(row.node is None for row in rows) or any(r.node is None and r.vector.size != 1 for r in rows):
             return Value(result)
+        # Arithmetic takes 1L as 1, so its constants stay plain numbers.
+        typed = result.integer or result.is_coded or any(value.vector.is_coded for _, value in arguments)
         frozen = [
-            Argument(key, (value.node if kind is Vector else None) or literal(value.vector))
+            Argument(key, (value.node if kind is Vector else None) or literal(value.vector, typed))
             for kind, (key, value) in zip(kinds, arguments, strict=True)
         ]
         return Value(result, _node(name, frozen))

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from rglm import RglmError, coef, lm, load_model, model_matrix, predict
+from rglm import RglmError, coef, emmeans, lm, load_model, model_matrix, predict
 
 RNG = np.random.default_rng(2)
 K, HOURS = np.arange(48) % 4 + 1, RNG.integers(0, 200, 48)
@@ -52,6 +52,11 @@ def test_a_constant_keeps_its_type(term, column, tmp_path):
     fit.save(tmp_path / "model.json")
     for model in (fit, load_model(tmp_path / "model.json")):
         assert_allclose(predict(model, DATA), expected, atol=1e-10)
+
+
+def test_an_integer_in_the_response_is_still_undone():
+    means = emmeans(lm("log(k + one) ~ word", DATA), "word", type="response")
+    assert "log(mu + 1e+05) scale" in repr(means)
 
 
 @pytest.mark.parametrize(
