@@ -32,6 +32,7 @@ by_offset = start.tz_convert(datetime.timezone(datetime.timedelta(hours=9)))
     ("term", "column"),
     [
         ("I(id %in% ids)", K % 2),
+        ("I(k %in% 1:(0.3 / 0.1))", K < 4),
         ("match(id, ids, 0)", [1, 0, 2, 0] * 12),
         ("nchar(paste0(word, one))", [8, 9, 8, 8] * 12),
         ("as.integer(grade[k])", [1, 3, 2, 1] * 12),

@@ -147,7 +147,8 @@ def _seq(
     if count < 0:
         raise RglmError("'by' has the wrong sign.")
     values = start + step * np.arange(_checked_length(count + 1 + 1e-10))
-    values = np.minimum(values, end) if step > 0 else np.maximum(values, end)
+    if by is not None:
+        values = np.minimum(values, end) if step > 0 else np.maximum(values, end)
     return Vector("numeric", values, integer=by is None and float(start).is_integer())
 
 
