@@ -31,7 +31,7 @@ class Solution(NamedTuple):
     unclamped: bool = False
     """Some mean is too extreme for R's clamped link, so the deviance is the exact one."""
     penalty: float = 0.0
-    """What Firth's method adds to the deviance."""
+    """What Firth's method adds to the deviance, or what R cuts off it for zeros under the variance mu^2."""
     may_be_local: bool = False
     """The likelihood is not concave, and the search for its highest maximum may have missed it."""
 

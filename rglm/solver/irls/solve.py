@@ -57,7 +57,20 @@ def solve(
             independent = basis.only(dependencies(rows, basis).kept)
             irls = iterate(rows, family, independent, start, control, full_rank=True)
         solution = _verified(rows, family, independent, control, irls, diagnose)
+        if family.family == "quasi" and family.variance_functions.name == "mu^2":
+            solution = solution._replace(penalty=_cut_off(rows, family, solution))
     return mark_aliased(solution, basis) if basis.size else solution._replace(iterations=0, converged=True)
+
+
+def _cut_off(rows: Rows, family: Family, solution: Solution) -> float:
+    """R cuts off the deviance of a zero at 0. Without that part, tests would depend on the units."""
+    raw = rows.layout.raw(solution.coefficients)
+
+    def of_block(block: Block) -> float:
+        deviances = exact(family, block.outcome, block.predictor(raw)).deviance
+        return float(np.minimum(deviances[block.outcome.y == 0], 0).sum())
+
+    return 0.0 if solution.unclamped else rows.reduce(of_block)
 
 
 def _check_sizes(rows: Rows, basis: Basis) -> None:

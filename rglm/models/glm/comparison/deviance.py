@@ -86,7 +86,7 @@ def _sequential(fit: IRLSModel, test: _Test) -> AnovaTable:
     df_left = np.array([fit.nobs() - solution.rank for solution in solutions], dtype=float)
     left = np.array([solution.objective for solution in solutions])
     if not fit.is_penalised:
-        left[0] = fit.null_deviance
+        left[0] = fit.null_deviance + solutions[0].penalty
     columns = sequential_columns(df_left, left)
     df, falls = columns["Df"], columns["Deviance"]
     if test.name == "Rao":

@@ -82,7 +82,7 @@ def _added(fit: IRLSModel, terms: Sequence[Term], with_scores: bool) -> Iterator
         for term in batch:
             larger = _within(host, fit, [*own, term], base, False)
             score = score_statistic(host, fit.family, base, larger) if base and with_scores else nan
-            yield Candidate(larger.rank, larger.deviance, score)
+            yield Candidate(larger.rank, larger.objective, score)
 
 
 def candidates(fit: IRLSModel, sign: str, terms: Sequence[Term], with_scores: bool) -> Floats:
@@ -150,7 +150,11 @@ class DevianceCriterion(Criterion):
         if self.test == "F":
             is_larger = ranks > ranks[0]
             df_left = fit.df_residual - np.where(is_larger, df, 0)
-            statistics = f_statistics(falls, df, ratio(np.where(is_larger, deviances, deviances[0]), df_left))
+            errors = ratio(np.where(is_larger, deviances, deviances[0]), df_left)
+            if fit.family.variance_functions.name == "mu^2" and fit.totals.low == 0:
+                # With zeros, only differences of deviances are free of the units.
+                errors, df_left = np.full(len(df), fit.dispersion), np.full(len(df), fit.df_residual)
+            statistics = f_statistics(falls, df, errors)
             name = "F Value" if self.follows_mass and fit.is_least_squares else "F value"
             return columns | {name: statistics, "Pr(>F)": f_tail(statistics, df, df_left)}
         if self.test == "Rao":
