@@ -126,3 +126,11 @@ def squares(y, mu, wt):
 def test_a_faulty_definition_is_refused(make, message):
     with pytest.raises(RglmError, match=message):
         make()
+
+
+def test_a_users_link_may_round_to_0_and_1():
+    d = {"x": np.array([-40, -2, -1, -0.5, 0, 0.5, 1, 2, 200]), "y": np.array([0, 0, 1, 0, 0, 1, 0, 1, 1])}
+    own, mirror = glm("y ~ x", d, binomial(LOGLOG)), glm("1 - y ~ x", d, binomial("cloglog"))
+    for kind in ("pearson", "working"):
+        assert list(own.resid(kind)) == pytest.approx(list(-mirror.resid(kind)), abs=1e-3)
+    assert list(own.hatvalues()) == pytest.approx(list(mirror.hatvalues()), abs=1e-3)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from math import inf, isnan
 from numbers import Real
 from typing import Any, TypeAlias
@@ -20,6 +21,7 @@ Saturated: TypeAlias = Callable[[Floats, Any, float], Any]
 
 _SHARES = np.array([0.05, 0.3, 0.55, 0.7, 0.9])
 _STEP = 1e-5
+INNER_CHANCES = 1e-300, 1 - 2.0**-53
 
 
 class Family:
@@ -83,6 +85,8 @@ class Family:
         is_usual = is_known and self.link == ("logit" if self.is_binomial else "log")
         self.closed_form = variance.closed_form if is_usual else None
         self.eta_range = self._eta_range()
+        if self.is_binomial and not (is_known or self.is_bounded):
+            self.linkinv, self.mu_eta = partial(_inner_chance, functions), partial(_inner_slope, functions)
 
     def _eta_range(self) -> tuple[float, float]:
         """The open interval of linear predictors that give a valid mean."""
@@ -109,6 +113,17 @@ class Family:
 
     def __repr__(self) -> str:
         return f"\nFamily: {self.family} \nLink function: {self.link} \n"
+
+
+def _inner_chance(link: Link, eta: Any) -> Any:
+    """A user's link rounds to 0 or 1 far out, where residuals and weights would be 0 / 0."""
+    return np.clip(link.linkinv(eta), *INNER_CHANCES)
+
+
+def _inner_slope(link: Link, eta: Any) -> Any:
+    """Where the chance is held, the slope is at least its distance from the end, as in R's own links."""
+    chance, slope, (low, high) = link.linkinv(eta), link.mu_eta(eta), INNER_CHANCES
+    return np.copysign(np.maximum(np.abs(slope), np.where(chance > high, 1 - high, low)), slope)
 
 
 def _check_functions(link: Link, variance: Variance) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rglm.solver.families.family import Family, Saturated
+from rglm.solver.families.family import INNER_CHANCES, Family, Saturated
 from rglm.solver.families.links import Curve
 from rglm.solver.families.variances import x_log_ratio
 from rglm.solver.rows.block import Block, Outcome
@@ -121,7 +121,7 @@ def log_probabilities(family: Family, eta: Floats) -> tuple[Curve, Curve]:
         return family.calculus.log_mean(eta), family.calculus.log_complement(eta)
     mu, slope, second = family.calculus.mean(eta)
     if not family.is_bounded:
-        mu = np.clip(mu, 1e-300, 1 - 2.0**-53)
+        mu = np.clip(mu, *INNER_CHANCES)
     up, down = slope / mu, -slope / (1 - mu)
     return (np.log(mu), up, second / mu - up**2), (np.log1p(-mu), down, -second / (1 - mu) - down**2)
 
