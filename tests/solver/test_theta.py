@@ -38,3 +38,11 @@ def test_a_level_of_zeros_leaves_theta_to_the_others():
     with pytest.warns(RglmWarning, match=r"gb \(-Inf\)"):
         fit = glm_nb("y ~ g", d)
     assert fit.theta == pytest.approx(glm_nb("y ~ 1", {"y": d["y"][:6]}).theta, 1e-5)
+
+
+@pytest.mark.parametrize("size", [1e8, 1e11])
+def test_huge_counts_converge_to_the_gamma_fit(size):
+    y = np.rint(size * np.random.default_rng(0).gamma(3, size=200))
+    fit = glm_nb("y ~ 1", {"y": y})
+    assert fit.converged
+    assert fit.theta == pytest.approx(stats.gamma.fit(y, floc=0)[0], 1e-5)

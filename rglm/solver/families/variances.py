@@ -122,14 +122,18 @@ def _binomial_logit(y: Floats, eta: Floats) -> Terms:
 
 def _negative_binomial_deviance(theta: float, y: Any, mu: Any) -> Any:
     # log((y + theta) / (mu + theta)), in a form that keeps its digits whether theta or mu is huge
-    growth = np.sign(y - mu) * np.log1p(np.abs(y - mu) / (np.minimum(y, mu) + theta))
-    return 2 * (x_log_ratio(y, mu) - (y + theta) * growth)
+    gap, low = np.abs(y - mu), np.minimum(y, mu)
+    growth = np.log1p(gap / (low + theta))
+    # log(y / mu) less that growth, which nearly cancel for a huge count
+    rest = np.log1p(theta / np.where(y == 0, 1.0, low) * (gap / (np.maximum(y, mu) + theta)))
+    return 2 * np.sign(y - mu) * (y * rest - theta * growth)
 
 
 def _negative_binomial_log(theta: float, y: Floats, eta: Floats) -> Terms:
     share, rest = 1 / (1 + theta * np.exp(-eta)), 1 / (1 + np.exp(eta) / theta)
     growth = np.logaddexp(0, eta - np.log(theta)) - np.log1p(y / theta)
-    deviance = x_log_ratio(y) - y * eta + (y + theta) * growth
+    gap = np.logaddexp(0, np.log(theta) - eta) - np.log1p(theta / np.where(y == 0, 1.0, y))
+    deviance = y * gap + theta * growth
     return 2 * deviance, y * rest - theta * share, (y + theta) * share * rest, theta * share
 
 
