@@ -86,7 +86,10 @@ def mean_recipe(model: IRLSModel, on_response_scale: bool) -> Recipe:
 def as_means(family: Family, predictors: Floats, unclamped: bool) -> Floats:
     """Rows of a linear predictor and its two limits, carried to the means that the family allows."""
     limits = np.clip(predictors[:, 1:], *family.eta_range)
-    if family.link == "inverse":  # a limit that passes the pole is infinite, not of the other sign
+    # An interval that lies wholly outside holds no valid mean.
+    limits[(limits[:, 0] == limits[:, 1]) & (predictors[:, 1] != predictors[:, 2])] = np.nan
+    if family.link == "inverse" and not family.is_bounded:
+        # A limit that passes the pole is infinite, not of the other sign.
         limits = np.where(limits * predictors[:, :1] <= 0, np.copysign(0, predictors[:, :1]), limits)
     with np.errstate(divide="ignore"):
         means = mean_and_slope(family, np.column_stack([predictors[:, 0], limits]), unclamped)[0]
@@ -132,7 +135,8 @@ class _Spread(NamedTuple):
             variance = variances(block)
             if for_new_response:
                 variance += self.dispersion / block.outcome.prior_weights()
-            found = block.tied_predictor(raw)[:, None] + np.outer(cutoff * np.sqrt(variance), [0, -1, 1])
+            fit, reach = block.tied_predictor(raw), cutoff * np.sqrt(variance)
+            found = np.column_stack([fit, fit - reach, fit + reach])
             return as_means(self.family, found, self.solution.unclamped) if self.on_response_scale else found
 
         return limits
