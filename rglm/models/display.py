@@ -46,7 +46,8 @@ class Display(FrozenReport):
         model, columns = self._model, {"coef.est": self.coef.to_numpy(), "coef.se": self.se.to_numpy()}
         if self._detail:
             letter = "z" if model.parameters.df == np.inf else "t"
-            columns |= zip((f"{letter} value", f"Pr(>|{letter}|)"), model.parameter_tests(), strict=True)
+            names = ("Chisq", "Pr(>Chi)") if model.is_penalised else (f"{letter} value", f"Pr(>|{letter}|)")
+            columns |= zip(names, model.parameter_tests(), strict=True)
         values = round_half_even(np.concatenate(list(columns.values())), self._digits) + 0.0
         cells = justified([f"{value:.{self._digits}f}" for value in values], "right")
         by_column = np.reshape(cells, (len(columns), -1)).tolist()

@@ -15,6 +15,7 @@ from rglm.contract.log_likelihood import LogLik
 from rglm.design.formula import Formula
 from rglm.inference.comparison import nesting, scopes
 from rglm.inference.comparison.conventions import conventions, with_likelihood
+from rglm.inference.comparison.model_tests import log_likelihoods
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.layout import matrix_text
 from rglm.printing.markup import Element, labelled_grid
@@ -128,8 +129,9 @@ def PseudoR2(x: Fitted, which: Measure | Sequence[Measure] | None = None) -> Nam
 class PseudoRSquared(FrozenReport):
     """What `nagelkerke` returns: rcompanion's list, whose numbers are rounded as it rounds them."""
 
-    def __init__(self, both: _Comparison, descriptions: list[str], is_nested: bool) -> None:
-        df, statistic = both.null.df - both.model.df, abs(both.statistic)
+    def __init__(self, both: _Comparison, descriptions: list[str], is_nested: bool, gain: float) -> None:
+        """`gain` is the log of the likelihood ratio that is tested."""
+        df, statistic = both.null.df - both.model.df, 2 * abs(gain)
         p_value = float(scipy.special.chdtrc(abs(df), statistic)) if df else 1.0
         p_value = p_value if is_nested else np.nan
         self.Models = NamedMatrix({"": descriptions}, index=["Model:", "Null:"])
@@ -137,7 +139,7 @@ class PseudoRSquared(FrozenReport):
             {"Pseudo.R.squared": signif(both.measures(), 6)}, index=_MEASURES
         )
         self.Likelihood_ratio_test = NamedMatrix(
-            [signif([df, both.null - both.model, statistic, p_value], 5)],
+            [signif([df, -gain, statistic, p_value], 5)],
             index=[""],
             columns=["Df.diff", "LogLik.diff", "Chisq", "p.value"],
         )
@@ -198,6 +200,9 @@ def nagelkerke(fit: Fitted, null: Fitted | None = None, restrictNobs: bool = Fal
                 "same rows, response and weights. Leave null= out, or give restrictNobs=True."
             )
         is_nested = nesting.nested_neighbours([model, null], [own.df, other.df])[1]
-    return PseudoRSquared(
-        _Comparison(own, other), [_description(model, model.formula), description], is_nested
-    )
+    likelihoods: Sequence[float] = own, other
+    if model.is_penalised or (null is not None and null.is_penalised):  # tested as lrtest() does
+        null = model.with_formula(scopes.null_formula(model)) if null is None else null
+        likelihoods = log_likelihoods(model, [model, null])
+    descriptions = [_description(model, model.formula), description]
+    return PseudoRSquared(_Comparison(own, other), descriptions, is_nested, likelihoods[0] - likelihoods[1])

@@ -90,6 +90,8 @@ class GLM(Regression, saved_as="glm"):
     ) -> GLMSummary:
         """R's `summary.glm`, with the arguments of its `print` method. `vcov` is as in `coeftest`."""
         _check_dispersion(dispersion)
+        if self.is_penalised and dispersion not in (None, 1):
+            raise RglmError('The tests of a Firth fit take no dispersion=. For robust ones, give vcov="HC0".')
         residuals = self._shown_residuals() if show_residuals else None
         return GLMSummary(self, dispersion, residuals, correlation, digits, signif_stars, vcov)
 
