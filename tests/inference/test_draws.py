@@ -99,3 +99,18 @@ def test_the_plot_shows_the_residuals():
     np.testing.assert_array_equal(within, found.scaledResiduals[~is_beyond])
     np.testing.assert_array_equal(beyond, found.scaledResiduals[is_beyond])
     pyplot.close(figure)
+
+
+@pytest.mark.parametrize(
+    "family", [rglm.Gamma("identity"), rglm.inverse_gaussian("identity"), rglm.tweedie(1.5, 1)]
+)
+def test_a_row_of_weight_zero_may_have_an_impossible_mean(family):
+    cars = data("cars")
+    cars.loc[cars.index[0], "speed"] = -50
+    fit = glm("dist ~ speed", cars, family, weights="as.numeric(speed > 0)")
+    assert simulate(fit)["sim_1"].isna().tolist() == (cars.speed < 0).tolist()
+
+
+def test_classes_have_no_dispersion():
+    with pytest.raises(RglmError, match="has classes"):
+        rglm.testDispersion(rglm.polr("factor(gear) ~ mpg", data("mtcars")))

@@ -154,8 +154,12 @@ def testDispersion(
     >>> round(testDispersion(glm("breaks ~ wool + tension", data("warpbreaks"), poisson)).statistic, 3)
     4.449
     """
+    if (found := _simulated(simulationOutput)).has_classes:
+        raise RglmError(
+            "testDispersion() is for numbers, and this response has classes. Use testUniformity()."
+        )
     method = "DHARMa nonparametric dispersion test via sd of residuals fitted vs. simulated"
-    return _against_simulations(method, "dispersion", _simulated(simulationOutput).spreads, alternative)
+    return _against_simulations(method, "dispersion", found.spreads, alternative)
 
 
 def testZeroInflation(

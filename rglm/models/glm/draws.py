@@ -116,7 +116,8 @@ def family_simulator(
     if not dispersion > 0:
         raise RglmError(f"{verb}() needs the dispersion, which a perfect fit does not show. Use fewer terms.")
     draw = partial(_of_power, power, dispersion / np.where(weights > 0, weights, 1))
-    return Simulator(lambda: np.where(weights > 0, draw(means()), np.nan), y, expected, weights)
+    used = weights > 0  # the mean of another row may be one that the family does not allow
+    return Simulator(lambda: np.where(used, draw(np.where(used, means(), 1)), np.nan), y, expected, weights)
 
 
 def _gamma_dispersion(model: IRLSModel) -> float:
