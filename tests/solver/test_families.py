@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hard_problems import MODELS, problem
 from referee import unit_deviances
-from scipy import special
+from scipy import optimize, special
 
 from rglm import Family, Link, RglmError, RglmWarning, binomial, data, glm, make_link, poisson, power
 from rglm.solver.families.likelihood import exact
@@ -134,3 +134,20 @@ def test_a_users_link_may_round_to_0_and_1():
     for kind in ("pearson", "working"):
         assert list(own.resid(kind)) == pytest.approx(list(-mirror.resid(kind)), abs=1e-3)
     assert list(own.hatvalues()) == pytest.approx(list(mirror.hatvalues()), abs=1e-3)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_misfitted_row_counts_in_full_where_a_users_link_rounds(sign):
+    draw = np.random.default_rng(0)
+    x = draw.normal(size=3000)
+    y = 2 * x + draw.normal(size=3000) > 0
+    x[0], y[0] = 8 * sign, sign < 0
+    link = Link(
+        "own probit",
+        special.ndtri,
+        lambda eta: (1 + special.erf(eta / 2**0.5)) / 2,
+        lambda eta: np.exp(-(eta**2) / 2) / (2 * np.pi) ** 0.5,
+    )
+    fit, signs = glm("y ~ x", {"x": x, "y": y}, binomial(link)), 2 * y - 1
+    best = optimize.minimize(lambda b: -2 * special.log_ndtr(signs * (b[0] + b[1] * x)).sum(), [0, 1])
+    assert [*fit.coefficients, fit.deviance] == pytest.approx([*best.x, best.fun], abs=1e-4)

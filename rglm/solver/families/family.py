@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rglm.solver.families.links import Elementwise, Link, calculus_of, make_link
+from rglm.solver.families.links import EPSILON, Elementwise, Link, calculus_of, make_link
 from rglm.solver.families.variances import Variance, user_variance
 from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
@@ -21,7 +21,8 @@ Saturated: TypeAlias = Callable[[Floats, Any, float], Any]
 
 _SHARES = np.array([0.05, 0.3, 0.55, 0.7, 0.9])
 _STEP = 1e-5
-INNER_CHANCES = 1e-300, 1 - 2.0**-53
+FAR_CHANCE = 1e-9
+"""Nearer to 0 or 1, what a user's link gives may have too few digits for the likelihood."""
 
 
 class Family:
@@ -87,6 +88,9 @@ class Family:
         self.eta_range = self._eta_range()
         if self.is_binomial and not (is_known or self.is_bounded):
             self.linkinv, self.mu_eta = partial(_inner_chance, functions), partial(_inner_slope, functions)
+            with np.errstate(all="ignore"):
+                low, high = np.sort(self.linkfun(np.array([FAR_CHANCE, 1 - FAR_CHANCE])))
+            self.calculus = self.calculus._replace(unclamped=(low, high))
 
     def _eta_range(self) -> tuple[float, float]:
         """The open interval of linear predictors that give a valid mean."""
@@ -116,14 +120,13 @@ class Family:
 
 
 def _inner_chance(link: Link, eta: Any) -> Any:
-    """A user's link rounds to 0 or 1 far out, where residuals and weights would be 0 / 0."""
-    return np.clip(link.linkinv(eta), *INNER_CHANCES)
+    """A user's link, clamped as R's own are. At 0 or 1, residuals and weights would be 0 / 0."""
+    return np.clip(link.linkinv(eta), EPSILON, 1 - EPSILON)
 
 
 def _inner_slope(link: Link, eta: Any) -> Any:
-    """Where the chance is held, the slope is at least its distance from the end, as in R's own links."""
-    chance, slope, (low, high) = link.linkinv(eta), link.mu_eta(eta), INNER_CHANCES
-    return np.copysign(np.maximum(np.abs(slope), np.where(chance > high, 1 - high, low)), slope)
+    slope = link.mu_eta(eta)
+    return np.copysign(np.maximum(np.abs(slope), EPSILON), slope)
 
 
 def _check_functions(link: Link, variance: Variance) -> None:

@@ -6,8 +6,9 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
-from rglm.solver.families.family import INNER_CHANCES, Family, Saturated
+from rglm.solver.families.family import FAR_CHANCE, Family, Saturated
 from rglm.solver.families.links import Curve
 from rglm.solver.families.variances import x_log_ratio
 from rglm.solver.rows.block import Block, Outcome
@@ -120,10 +121,24 @@ def log_probabilities(family: Family, eta: Floats) -> tuple[Curve, Curve]:
     if family.calculus.log_mean is not None and family.calculus.log_complement is not None:
         return family.calculus.log_mean(eta), family.calculus.log_complement(eta)
     mu, slope, second = family.calculus.mean(eta)
+    rest = 1 - mu
     if not family.is_bounded:
-        mu = np.clip(mu, *INNER_CHANCES)
-    up, down = slope / mu, -slope / (1 - mu)
-    return (np.log(mu), up, second / mu - up**2), (np.log1p(-mu), down, -second / (1 - mu) - down**2)
+        is_far = (np.minimum(mu, rest) < FAR_CHANCE) & (second != 0)
+        if is_far.any():
+            tail = np.zeros_like(mu)
+            tail[is_far] = _tail(family, eta[is_far], -slope[is_far] / second[is_far])
+            mu, rest = (np.where(is_far & (each < 0.5), tail, each) for each in (mu, rest))
+        mu, rest = np.maximum(mu, 1e-300), np.maximum(rest, 1e-300)
+    up, down = slope / mu, -slope / rest
+    log_rest = np.where(mu > 0.5, np.log(rest), np.log1p(-np.minimum(mu, 0.5)))
+    return (np.log(mu), up, second / mu - up**2), (log_rest, down, -second / rest - down**2)
+
+
+def _tail(family: Family, eta: Floats, reach: Floats) -> Floats:
+    """A chance that rounding has lost, as the integral of the link's slope, which falls by e in `reach`."""
+    nodes, weights = scipy.special.roots_laguerre(12)
+    slopes = [family.link_functions.mu_eta(eta + node * reach) for node in nodes]
+    return np.asarray(abs(weights * np.exp(nodes) @ slopes * reach))
 
 
 def _exact_binomial(family: Family, y: Floats, eta: Floats) -> Exact:
