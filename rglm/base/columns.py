@@ -113,7 +113,8 @@ def _typed(distinct: NDArray[Any]) -> Any:
     if all_are(Real | Decimal):
         return as_doubles(np.array(distinct.tolist()))
     if all_are(datetime.date | np.datetime64) and {type(value) for value in distinct} != {datetime.date}:
-        return pd.to_datetime(distinct, utc=any(getattr(value, "tzinfo", None) for value in distinct)).array
+        zones = {str(getattr(value, "tzinfo", None)) for value in distinct}
+        return pd.to_datetime(distinct, utc=len(zones) > 1).array
     return None
 
 
@@ -134,7 +135,7 @@ def _converted(column: pd.Series) -> Any:
     if isinstance(dtype, pd.ArrowDtype):
         return plain_column(column.array.__arrow_array__())
     if isinstance(dtype, pd.SparseDtype):
-        return plain_column(np.asarray(column))
+        return plain_column(np.asarray(column, dtype.subtype if dtype.kind == "f" else None))
     if isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype):
         return pd.Categorical(column)
     if dtype.kind == "f" and dtype != np.float64:

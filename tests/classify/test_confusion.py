@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rglm import RglmError, addmargins, confusion_matrix, data, factor, lda, table
+from rglm import RglmError, addmargins, confusion_matrix, data, factor, glm, lda, load_model, table
 from rglm.classify.confusion import from_counts
 
 GUESS, TRUTH = np.array([1, 1, 0, 0, 1, 1, 1]), np.array([1, 0, 0, 1, 1, 0, 1])
@@ -87,3 +87,15 @@ def test_long_numbers_are_different_classes():
 def test_a_fit_that_is_no_glm_is_named_as_the_fault():
     with pytest.raises(RglmError, match=r"not a fit of lda\(\)"):
         confusion_matrix(lda("Species ~ .", data("iris")), data("iris"))
+
+
+@pytest.mark.parametrize(
+    "response, names", [("Yes = s, No = 12 - s", ["No", "Yes"]), ("s, 12 - s", ["0", "1"])]
+)
+def test_the_first_column_of_counts_is_the_event(response, names, tmp_path):
+    counts = pd.DataFrame({"s": [1, 4, 9], "x": [1, 2, 3]})
+    fit = glm(f"cbind({response}) ~ x", counts)
+    fit.save(tmp_path / "fit.json")
+    for found in (fit.confusion_matrix(), load_model(tmp_path / "fit.json").confusion_matrix(counts)):
+        assert (list(found.table.columns), found.positive) == (names, names[1])
+        assert np.asarray(found.table).tolist() == [[11 + 8, 1 + 4], [3, 9]]

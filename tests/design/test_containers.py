@@ -242,3 +242,13 @@ def test_polars_types_that_numpy_lacks():
     assert_allclose(coef(lm("y ~ x", rows)), [1, 2])
     with pytest.raises(RglmError, match="In both: each row must hold one plain value"):
         lm("y ~ both", rows.with_columns(both=pl.struct("y")))
+
+
+def test_objects_keep_their_zone_and_sparse_singles_their_decimals():
+    times = [
+        pd.Timestamp("2020-01-01", tz="America/New_York"),
+        pd.Timestamp("2020-07-01", tz="America/New_York"),
+    ]
+    assert as_series(pd.Series([*times, pd.NA], dtype=object)).dt.hour.dropna().tolist() == [0, 0]
+    singles = pd.Series([0.2, np.nan, 0.7], dtype=pd.SparseDtype("float32"))
+    assert_array_equal(as_series(singles), [0.2, np.nan, 0.7])

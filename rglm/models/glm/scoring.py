@@ -56,6 +56,14 @@ def _labels(model: IRLSModel, newdata: Any) -> pd.Index:
     return new.index if new.complete is None else new.index[new.complete]
 
 
+def _classes(model: IRLSModel) -> tuple[str, str]:
+    """The names of a failure and a success. Those of `cbind(successes, failures)` are kept in its order."""
+    first, second = labels = model.figures.class_labels
+    if model.design.variables[0].kind != "matrix" or labels == ("0", "1"):
+        return labels
+    return (second, first) if len({first, second} - {""}) == 2 else ("0", "1")
+
+
 def _by_class(outcome: Outcome) -> Floats:
     """The weight of failures and of successes in each row."""
     return np.column_stack([outcome.weighted(1 - outcome.y), outcome.weighted(outcome.y)])
@@ -78,7 +86,7 @@ def confusion_matrix(
     """Predict the event where its chance is above the threshold. The event is the positive class."""
     if not 0 <= threshold <= 1:
         raise RglmError(f"threshold is a probability, between 0 and 1, not {threshold!r}.")
-    rows, labels = _rows(model, newdata, "confusion matrix"), model.figures.class_labels
+    rows, labels = _rows(model, newdata, "confusion matrix"), _classes(model)
     counts = rows.reduce(partial(_counts, mean_recipe(model, True)(rows.layout), threshold))
     # Successes come back from proportions, a rounding error away from whole.
     counts = np.where(np.isclose(counts, np.rint(counts), rtol=1e-10, atol=1e-9), np.rint(counts), counts)
@@ -96,4 +104,4 @@ def roc_of(model: IRLSModel, newdata: Any) -> ROC:
     scores = (
         model.fitted_values if newdata is None else pd.Series(rows.collect(chance), _labels(model, newdata))
     )
-    return roc.from_counts(scores, successes, failures, model.figures.class_labels)
+    return roc.from_counts(scores, successes, failures, _classes(model))
