@@ -60,7 +60,7 @@ def spread_limits(given: MixedModel, held: Held, level: float) -> Floats:
             value, step, ends = np.nan_to_num(correlations(covariance)[columns]), share, (-1.0, 1.0)
         else:
             value, ends = np.sqrt(covariance[columns * 2]), (0.0, inf)
-            least = 0.1 * estimate.sigma * np.linalg.norm(problem.to_effects[term][columns])
+            least = 0.1 * profile.scale * np.linalg.norm(problem.to_effects[term][columns])
             step = share * max(value, least)
 
     @cache

@@ -31,6 +31,9 @@ class VarianceProfile:
         self, problem: Problem, estimate: MixedEstimate, family: Family, n_points: int, held: Held
     ) -> None:
         self._held, self._sigma, self._has_sigma = held, estimate.sigma, family.is_linear
+        # A linear model's roots are relative to the sigma of weights whose mean is 1.
+        mean_weight = problem.outcome.prior_weights().mean() if family.is_linear else 1
+        self.scale = float(estimate.sigma / np.sqrt(mean_weight))
         with quietly():
             self._evaluate, others = _evaluation(problem, estimate, family, n_points)
         self._backs, self._unit, triangles = [], 1.0, []
@@ -43,7 +46,7 @@ class VarianceProfile:
             triangle = np.linalg.qr((basis @ root).T)[1].T
             triangle *= np.where(triangle.diagonal() < 0, -1, 1)
             if len(rows) == 1:
-                self._unit = float(lengths[0] * size * estimate.sigma)
+                self._unit = float(lengths[0] * size * self.scale)
             elif len(rows) == 2:  # their spreads are squares, so that neither can change the sign
                 triangle[[0, 1], [0, 1]] = np.sqrt(np.linalg.norm(triangle[:2], axis=1)) + 0.01
             triangles.append(triangle[np.tril_indices(len(root))])

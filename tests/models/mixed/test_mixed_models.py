@@ -80,6 +80,14 @@ def test_profile_limits_are_those_of_lme4():
     assert_allclose(rglm.confint(lmer(SLOPES, sleep), list(from_r)), list(from_r.values()), rtol=1e-4)
 
 
+@pytest.mark.parametrize("unit", [1, 1e-4, 1e6])
+def test_the_size_of_the_weights_moves_only_the_limits_of_sigma(unit):
+    from_r = np.array([[11.947555, 44.425582], [3.7805059, 9.3328386], [55.778740, 70.296267]])
+    fit = lmer(SLOPES, sleep, weights=unit * (1 + sleep.Days))
+    limits = rglm.confint(fit, [".sig01", ".sig02", ".sigma"])
+    assert_allclose(limits, from_r * [[1], [1], [unit**0.5]], rtol=1e-4)
+
+
 def test_rows_of_weight_zero_count_for_nothing():
     fit, fewer = lmer(SLOPES, sleep, weights="as.numeric(row > 14)"), lmer(SLOPES, sleep[15:])
     assert logLik(fit) == pytest.approx(logLik(fewer)) and fit.nobs() == 165
