@@ -2,18 +2,43 @@
 
 from __future__ import annotations
 
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rglm.base.columns import library_of
 from rglm.base.vectors import as_series
 from rglm.contract.fitted import Fitted, Observed
 from rglm.printing.frame_text import is_unnamed
 from rglm.rlang.deparse import backtick
-from rglm.rlang.table import as_table, is_partitioned
+from rglm.rlang.table import DataColumns, as_table, is_partitioned
 from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError
+
+
+class SomeRows(DataColumns):
+    """Rows of another table. A survey is wide, so a column is cut only when it is read."""
+
+    def __init__(self, whole: DataColumns, positions: Ints) -> None:
+        assert whole.index is not None
+        super().__init__(whole, whole.names, whole.index[positions])
+        self.whole, self.positions = whole, positions
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.whole.labels
+
+    def __getitem__(self, name: str) -> object:
+        return self.taken(self.whole[name])
+
+    def taken(self, values: object) -> object:
+        if isinstance(values, DataColumns):
+            return SomeRows(values, self.positions)
+        if isinstance(values, np.ndarray):
+            return values[self.positions]
+        return methodcaller("gather" if library_of(values) == "polars" else "take", self.positions)(values)
 
 
 def rows_in_memory(model: Fitted, verb: str, way_out: str = "Fit the model on data.compute().") -> Observed:
@@ -41,7 +66,10 @@ def fitted_positions(observations: Observed, given: Any, argument: str) -> Ints:
     labels = given.index if isinstance(given, pd.Series | pd.DataFrame) else None
     if labels is not None and labels.is_unique and (found := labels.get_indexer(index)).min() >= 0:
         return found
-    own = observations.specification.table.index
+    table = observations.specification.table
+    while isinstance(table, SomeRows) and len(given) > len(table.positions):
+        positions, table = table.positions if positions is None else table.positions[positions], table.whole
+    own = table.index
     if positions is None or len(given) != (
         len(index) + observations.selection.n_missing if own is None else len(own)
     ):

@@ -20,6 +20,7 @@ from rglm import (
     RglmError,
     RglmWarning,
     anova,
+    avg_predictions,
     binomial,
     check_overdispersion,
     clogit,
@@ -320,6 +321,19 @@ def test_the_caller_s_vectors_follow_a_subset():
     v = d.x.to_numpy()
     mixed = svyglm("m ~ I(v - mean(d$t))", design, subset="t > 0")
     assert_allclose(mixed.coef(), mixed.update("m ~ I(x - 1.5)").coef())
+
+
+@pytest.mark.parametrize("response", ["m", "ifelse(t == 3, NA, m)"])
+def test_a_verb_takes_a_vector_with_the_rows_of_the_sample_or_of_any_subset(response):
+    d = clustered(30, 4).set_axis(np.arange(120) // 2)
+    fit = svyglm(f"{response} ~ x", svydesign("id", weights="w", data=d).subset("id > 7"), subset="t > 0")
+    used = d.query("id > 7 and t > 0" + " and t < 3" * (response != "m"))
+    wanted = np.average(fit.fitted(), weights=used.w)
+    for rows in d, d.query("id > 7"), d.query("id > 7 and t > 0"), used:
+        for given in rows.w, rows.w.to_numpy():
+            assert_allclose(avg_predictions(fit, wts=given).estimate, wanted)
+    with pytest.raises(RglmError, match="wts has 119 rows"):
+        avg_predictions(fit, wts=np.ones(119))
 
 
 def test_update_keeps_the_rows_of_a_subset():

@@ -12,12 +12,13 @@ import pandas as pd
 
 from rglm.base.describe import describe
 from rglm.base.vectors import as_series
+from rglm.contract.fitted_rows import SomeRows
 from rglm.design.formula import Formula, as_formula
 from rglm.design.selection import Selection
 from rglm.design.specification import Specification, specify
 from rglm.design.terms import terms_of
 from rglm.model.observations import refuse_partitions
-from rglm.models.survey.domain import DomainSpecification, SomeRows, on_table
+from rglm.models.survey.domain import DomainSpecification, on_table
 from rglm.models.survey.stages import Stage, degrees_of_freedom, stages_of
 from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.layout import justified, vector_text

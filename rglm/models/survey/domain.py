@@ -5,42 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from operator import methodcaller
 
-import numpy as np
 import pandas as pd
 
-from rglm.base.columns import library_of
+from rglm.contract.fitted_rows import SomeRows
 from rglm.design.selection import Selection
 from rglm.design.specification import RowArgument, Specification
 from rglm.rlang.evaluate import Evaluator
 from rglm.rlang.nodes import Name, Node, children, names_in
 from rglm.rlang.table import DataColumns, length, on_index
-from rglm.support.arrays import Ints
 from rglm.support.conditions import RglmError
-
-
-class SomeRows(DataColumns):
-    """Rows of another table. A survey is wide, so a column is cut only when it is read."""
-
-    def __init__(self, whole: DataColumns, positions: Ints) -> None:
-        assert whole.index is not None
-        super().__init__(whole, whole.names, whole.index[positions])
-        self.whole, self.positions = whole, positions
-
-    @property
-    def labels(self) -> dict[str, str]:
-        return self.whole.labels
-
-    def __getitem__(self, name: str) -> object:
-        return self.taken(self.whole[name])
-
-    def taken(self, values: object) -> object:
-        if isinstance(values, DataColumns):
-            return SomeRows(values, self.positions)
-        if isinstance(values, np.ndarray):
-            return values[self.positions]
-        return methodcaller("gather" if library_of(values) == "polars" else "take", self.positions)(values)
 
 
 def on_table(values: object, table: DataColumns, name: str) -> object:
