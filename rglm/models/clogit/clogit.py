@@ -81,7 +81,7 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
     @cached_property
     def sets(self) -> Ints:
         """The set of each fitted row, numbered from 0 in the order in which they first appear."""
-        return set_codes(self._seen.row_values.values())
+        return set_codes(self._seen.row_values)
 
     def _problem(self) -> ConditionalProblem:
         rows = self._seen.rows

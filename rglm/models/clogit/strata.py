@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from rglm.design.claims import Split, pull_special
 from rglm.design.formula import Formula
 from rglm.design.replay import Replay, input_kinds
 from rglm.model.observations import LocalObservations
-from rglm.rlang.coercion import as_text, match_labels
+from rglm.rlang.coercion import as_text, check_exact, match_labels
 from rglm.rlang.deparse import deparse
 from rglm.rlang.evaluate import Evaluator, about
 from rglm.rlang.nodes import Literal, Name, Node, join
@@ -38,12 +38,13 @@ def claim_strata(formula: Formula) -> Split:
     return Split(main, arguments={f"strata({deparse(each.value)})": each.value for each in arguments})
 
 
-def set_codes(variables: Iterable[Vector]) -> Ints:
+def set_codes(variables: Mapping[str, Vector]) -> Ints:
     codes: Any = 0
-    for variable in variables:
+    for name, variable in variables.items():
         if variable.data.ndim > 1:
             raise RglmError("strata() takes variables of one column each, not a matrix.")
-        own, values = pd.factorize(variable.data)
+        with about(name):
+            own, values = pd.factorize(check_exact(variable).data)
         codes = pd.factorize(codes * len(values) + own)[0]
     return np.asarray(codes)
 

@@ -18,6 +18,8 @@ from rglm.models.gee.summary import ClusterFigures, Corstr, GeeglmSummary, geegl
 from rglm.models.marginal.estimate import IndependenceFit
 from rglm.models.marginal.model import MarginalModel, MarginalState
 from rglm.printing.labelled import NamedVector
+from rglm.rlang.coercion import check_exact
+from rglm.rlang.evaluate import about
 from rglm.solver.families.builtin import FamilyLike, as_family, gaussian
 from rglm.solver.families.family import Family
 from rglm.support.arguments import Positive, match_arg
@@ -41,7 +43,8 @@ def _clusters(seen: LocalObservations, used: Bools) -> Ints:
         raise RglmError(
             'geeglm() needs id=, one column that says which cluster a row is in, as id="subject".'
         )
-    codes, found = pd.factorize(seen.row_values["id"].data[used])
+    with about("id"):
+        codes, found = pd.factorize(check_exact(seen.row_values["id"]).data[used])
     if len(found) < 2:
         raise RglmError(
             "id has fewer than two values in the fitted rows of weight above zero. The standard errors need "

@@ -24,7 +24,7 @@ from rglm.printing.labelled import NamedMatrix, NamedVector
 from rglm.printing.layout import justified, vector_text
 from rglm.printing.numbers import format_number
 from rglm.printing.report import FrozenReport
-from rglm.rlang.coercion import from_column
+from rglm.rlang.coercion import check_exact, from_column
 from rglm.rlang.deparse import backtick, deparse, deparse_lines
 from rglm.rlang.evaluate import about
 from rglm.rlang.nodes import Argument, Call, Chain, Name, Node
@@ -173,6 +173,9 @@ def _columns(source: Specification, value: Any, name: str) -> list[pd.Series]:
         values = [value[column] for column in value.columns] if is_frame(value) else [value]
     columns = [_column(source, each, name) for each in values]
     for column in columns:
+        if name in ("ids", "strata") and isinstance(value, str | Formula):
+            with about(name):  # an expression's numbers have been doubles
+                check_exact(from_column(column)._replace(integer=True))
         if missing := int(column.isna().sum()):
             raise RglmError(
                 f"{name} has missing values in {missing:,} rows. The design must be known for every row: "
