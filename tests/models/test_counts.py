@@ -159,6 +159,14 @@ def test_the_poisson_is_nested_in_the_negative_binomial():
     assert lrtest(small, update(small, dist="neg"))["Pr(>Chisq)"].iloc[1] < 1e-10
 
 
+def test_vuong_names_the_way_from_a_dask_frame():
+    parts = pytest.importorskip("dask.dataframe").from_pandas(data("quine"), npartitions=2)
+    fits = glm_nb("Days ~ Eth", data("quine")), glm_nb("Days ~ Sex", parts)
+    for pair in fits, fits[::-1]:
+        with pytest.raises(RglmError, match=r"vuong\(\) needs the rows in memory.*compute"):
+            vuong(*pair)
+
+
 def test_vuong_counts_theta_and_weights_and_matches_rows():
     rows = students.assign(w=1 + np.arange(915) % 2)
     long = rows.loc[rows.index.repeat(rows.w)].reset_index(drop=True)

@@ -113,6 +113,12 @@ def test_a_large_factor_is_checked_as_a_small_one_is(many_levels):
         lda("y ~ I(y / 3) + factor(h)", many_levels.assign(h=many_levels.g.mask(many_levels.y == 2, 100)))
 
 
+def test_naive_bayes_names_the_way_from_a_dask_frame(flowers):
+    parts = pytest.importorskip("dask.dataframe").from_pandas(flowers, npartitions=3)
+    with pytest.raises(RglmError, match=r"newdata\.compute"):
+        naiveBayes("kind ~ a", flowers).predict(parts)
+
+
 @pytest.mark.parametrize("learn", [lda, knn3])
 def test_a_classifier_is_immutable_predicts_lazily_and_names_what_it_lacks(flowers, learn):
     dd = pytest.importorskip("dask.dataframe")

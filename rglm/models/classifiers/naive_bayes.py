@@ -19,7 +19,7 @@ from rglm.printing.layout import matrix_text
 from rglm.printing.numbers import format_numbers
 from rglm.printing.report import FrozenReport
 from rglm.printing.row_matrix import RowMatrix
-from rglm.rlang.table import as_table
+from rglm.rlang.table import as_table, is_partitioned
 from rglm.rlang.vector import Vector
 from rglm.support.arguments import Positive, Size, listed
 from rglm.support.arrays import Floats, Ints
@@ -100,6 +100,8 @@ class NaiveBayes(FrozenReport):
         eps: Size = 0,
     ) -> Any:
         """The likeliest class, or the "raw" chances. One of `eps` or less counts as `threshold`."""
+        if is_partitioned(newdata):
+            raise RglmError("naiveBayes() predicts for rows in memory. Pass newdata.compute().")
         rows, columns = as_table(newdata, "newdata"), dict(columns_of(newdata) or ())
         if absent := [name for name in self.tables if name not in columns]:
             raise RglmError(

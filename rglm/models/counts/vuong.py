@@ -11,6 +11,7 @@ import scipy
 
 from rglm.base.vectors import places_of
 from rglm.contract.fitted import Fitted, refusal
+from rglm.contract.fitted_rows import rows_in_memory
 from rglm.inference.comparison.nesting import require_same_rows
 from rglm.models.counts.densities import log_density
 from rglm.models.counts.two_parts import TwoParts
@@ -72,6 +73,7 @@ def _row_likelihoods(model: TwoParts | GLM) -> pd.Series[float]:
 def _admitted(model: Any) -> TwoParts | GLM:
     if not isinstance(model, TwoParts | GLM):
         raise refusal(model, "vuong", "the probability of each count")
+    rows_in_memory(model, "vuong")
     return model
 
 
