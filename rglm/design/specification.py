@@ -15,7 +15,7 @@ from rglm.design.formula import Formula, formula_of
 from rglm.design.selection import Selection
 from rglm.design.terms import FrameTerms, frame_terms_of
 from rglm.rlang.coding import Contrast, as_contrast
-from rglm.rlang.coercion import from_column, to_column
+from rglm.rlang.coercion import check_exact, from_column, to_column
 from rglm.rlang.evaluate import Evaluator, about
 from rglm.rlang.learner import Value
 from rglm.rlang.nodes import NULL, Name, Node, names_in
@@ -118,6 +118,8 @@ class Specification:
         if vector.data.shape != (size,) or size <= last:
             raise RglmError(f"{expression} must give one value for each row of the data.")
         chosen = vector if selection.positions is None else vector.take(selection.positions)
+        with about(expression):
+            check_exact(chosen)
         return pd.Series(to_column(chosen), index=selection.index, name=expression, copy=True)
 
 

@@ -163,3 +163,9 @@ def test_a_fit_cannot_be_changed(cars):
     assert repr(fit) == before
     with pytest.raises(AttributeError, match="read-only"):
         fit.deviance = 0
+
+
+def test_the_slope_of_a_nearly_certain_class_keeps_its_digits():
+    fit = multinom("gear ~ wt", data("mtcars"))
+    slopes = fit.response_slope(np.array([[40.0, 0.0]]), fit.parameters.values, 0)
+    np.testing.assert_allclose(slopes, np.exp(-40) * np.array([[-1, 2, -1]]), rtol=1e-12)

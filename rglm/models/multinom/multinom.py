@@ -90,7 +90,10 @@ class Multinom(ClassModel[MultinomSettings], saved_as="multinom"):
 
     def response_slope(self, eta: Floats, values: Floats, by: int) -> Floats:
         chances = _probabilities(eta)
-        return np.asarray(chances * (np.eye(len(self.lev))[by + 1] - chances[:, [by + 1]]))
+        slopes = -chances * chances[:, [by + 1]]
+        # The slopes sum to zero. As p (1 - p), the class's own would lose its digits near p = 1.
+        slopes[:, by + 1] = -np.delete(slopes, by + 1, axis=1).sum(axis=1)
+        return np.asarray(slopes)
 
     def maximum(self, start: Floats | None) -> Estimate:
         if self.design.offsets and len(self.lev) > 2:

@@ -91,3 +91,10 @@ def test_the_table_of_tests_pickles_and_goes_into_documents():
     table = pickle.loads(pickle.dumps(coeftest(FIT)))
     assert repr(table).startswith("\nt test of coefficients:")
     assert "t test of coefficients" in table.to_markdown()
+
+
+@pytest.mark.parametrize("cluster", ["id", "~ id"])
+def test_long_identifiers_are_not_merged_into_one_cluster(cluster):
+    cars = data("mtcars").assign(id=lambda d: d.carb.astype("int64") + 2**60)
+    with pytest.raises(RglmError, match=r"id.*2\^53"):
+        vcovCL(lm("mpg ~ wt", cars), cluster=cluster)
