@@ -10,6 +10,7 @@ from core_rows import rows_of, whole
 from rglm.solver.linalg.information import factor_of
 from rglm.solver.linalg.least_squares import qr
 from rglm.solver.rows.basis import Basis
+from rglm.solver.rows.block import Block, Outcome
 from rglm.solver.rows.cross_table import cross_table, summed
 from rglm.solver.rows.reduce import add
 from rglm.support.model_matrix import Coded, ModelMatrix, Plain
@@ -93,3 +94,15 @@ def test_a_table_larger_than_a_block_has_the_same_sums(levels, blocks):
     np.add.at(expected, (down, across), values)
     assert scipy.sparse.issparse(found) == (levels == 1500)
     assert abs(found - expected).max() < 1e-12
+
+
+@pytest.mark.parametrize("has_kernels", [True, False])
+@pytest.mark.parametrize("shape", [(32, 1024), (21, 5000), (3, 120_001)])
+def test_a_large_product_is_the_same_in_strips(has_kernels, shape, monkeypatch):
+    monkeypatch.setattr("rglm.solver.rows.block._has_small_kernels", lambda: has_kernels)
+    draw = np.random.default_rng(1)
+    dense, weights = draw.normal(size=shape), draw.random(shape[1])
+    expected = np.einsum("ik,jk,k->ij", dense, dense, weights)
+    block = Block(dense.copy(), (), Outcome(weights))
+    np.testing.assert_allclose(block.gram(weights)[0], expected, rtol=0, atol=1e-13 * shape[1])
+    assert (block.dense == dense).all()

@@ -9,18 +9,36 @@ Products with a small result use `dot`, since `@` would hold the GIL for them.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
 from rglm.solver.rows.cross_table import cross_table, summed
+from rglm.solver.rows.threads import blas_libraries
 from rglm.support.arrays import Bools, Floats, Ints
 from rglm.support.implicit_matrix import check_square
 
 Gram: TypeAlias = list[Any]
 """The pieces of Z'WZ that can be other than zero, in the order of `Block.gram`. See also `cross_table`."""
 _SMALL_PRODUCT = 10**6  # with no more multiplications, a general product is quicker than a symmetric one
+_STRIP_ROWS, _STRIP_COLUMNS = 512, 32
+
+
+@cache
+def _has_small_kernels() -> bool:
+    """On AVX-512, OpenBLAS multiplies small matrices without packing them. Elsewhere strips are slower."""
+    cores = {getattr(library, "architecture", None) for library in blas_libraries()}
+    return bool(cores) and cores <= {"SkylakeX", "Cooperlake", "SapphireRapids"}
+
+
+def _product_in_strips(left: Floats, right: Floats) -> Floats:
+    """left @ right.T, as a sum of small products."""
+    whole = left.shape[1] // _STRIP_ROWS * _STRIP_ROWS
+    a, b = (each[:, :whole].reshape(len(each), -1, _STRIP_ROWS) for each in (left, right))
+    strips = a.transpose(1, 0, 2) @ b.transpose(1, 2, 0)
+    return np.asarray(strips.sum(axis=0) + left[:, whole:].dot(right[:, whole:].T))
 
 
 class Codes(NamedTuple):
@@ -121,10 +139,12 @@ class Block(NamedTuple):
 
     def gram(self, weights: Floats, *, signed: bool = False, precision: type = np.float64) -> Gram:
         """Z'WZ: dense by dense, then for each factor its diagonal, by dense, and by each earlier factor."""
-        if not self.factors and not signed and len(self.dense) * self.dense.size > _SMALL_PRODUCT:
+        is_large = len(self.dense) * self.dense.size > _SMALL_PRODUCT
+        in_strips = is_large and len(self.dense) <= _STRIP_COLUMNS and _has_small_kernels()
+        if is_large and not (self.factors or signed or in_strips):
             return [self._dense_gram(weights, precision)]
         weighted = self.dense * weights
-        pieces = [weighted.dot(self.dense.T)]
+        pieces = [_product_in_strips(weighted, self.dense) if in_strips else weighted.dot(self.dense.T)]
         for number, factor in enumerate(self.factors):
             by_dense = np.array([factor.sums(column) for column in weighted])
             own = factor.scaled(weights)
@@ -136,11 +156,12 @@ class Block(NamedTuple):
 
     def _dense_gram(self, weights: Floats, precision: type) -> Floats:
         """NumPy sees that a matrix is multiplied by its own transpose, and does half the work."""
-        scaled: Any
+        scaled: Any = self.dense.astype(precision, copy=False)
         if weights[0] == weights[-1] and (weights == weights[0]).all():
-            scaled = self.dense.astype(precision, copy=False)
             return np.asarray(np.multiply(scaled.dot(scaled.T), weights[0], dtype=float))
-        scaled = np.multiply(self.dense, np.sqrt(weights, dtype=precision), dtype=precision)
+        scaled = np.multiply(
+            scaled, np.sqrt(weights, dtype=precision), None if scaled is self.dense else scaled
+        )
         return np.asarray(scaled.dot(scaled.T), float)
 
     def quadratic(self, matrix: Floats) -> Floats:

@@ -45,8 +45,13 @@ def _limit_of(library: Any) -> _Limit:
 
 
 @cache
+def blas_libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+@cache
 def _limits() -> list[_Limit]:
-    return [_limit_of(library) for library in ThreadpoolController().select(user_api="blas").lib_controllers]
+    return list(map(_limit_of, blas_libraries()))
 
 
 def _limit_this_thread() -> list[tuple[_Limit, int]]:
