@@ -265,7 +265,7 @@ def test_a_mistake_is_named(call, message):
 @pytest.mark.parametrize("start", [np.int64(2**55), np.uint64(2**63)])
 def test_long_identifiers_are_not_rounded_together(kind, start):
     d = clustered(30, 4)
-    with pytest.raises(RglmError, match=r"In (id|strata).*past 2\^53"):
+    with pytest.raises(RglmError, match=r"In (id|name|strata).*past 2\^53"):
         FITS[kind](d.assign(name=d.id.astype(start.dtype) + start))
 
 
