@@ -1,5 +1,6 @@
 """Files of Stata, SPSS and Excel. Each is parsed as data: nothing in it runs."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
@@ -104,7 +105,10 @@ def _sheet(path: File, sheet: str | int | None) -> pd.DataFrame:
         if sheet not in (None, *sheets, *range(1, len(sheets) + 1)):
             raise RglmError(f"sheet must be one of {listed(sheets)}, or its number from 1, not {sheet!r}.")
         name = sheet if isinstance(sheet, str) else sheets[int(sheet or 1) - 1]
-        return pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+        with warnings.catch_warnings():
+            # calamine warns pandas of a changing default, for ranges that neither pandas nor rglm reads.
+            warnings.filterwarnings("ignore", ".*load_merged_cells", DeprecationWarning)
+            return pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
 
 
 def _text(cell: object) -> str:
