@@ -155,6 +155,8 @@ def _wrapped(function: Function, name: str, is_method: bool) -> Function:
         nonlocal formals
         if formals is None:  # at the first call, when every annotated name exists; importing stays quick
             formals = _Formals(function, name, is_method)
+        if is_method and len(args) == 1 == len(formals.required) and not kwargs:  # only `self` to check
+            return function(*args)
         values, named = formals.admit(args, kwargs)
         return function(*values, **named)
 

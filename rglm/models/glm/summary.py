@@ -1,7 +1,7 @@
 """The summaries of `glm`, `glm_nb` and `lm`."""
 
 from abc import abstractmethod
-from functools import cached_property
+from functools import cache, cached_property
 from math import floor, inf, isfinite, log10, nan
 from typing import Any
 
@@ -35,6 +35,12 @@ from rglm.support.arrays import Floats
 from rglm.support.conditions import RglmError
 
 _QUARTILES = ["Min", "1Q", "Median", "3Q", "Max"]
+
+
+@cache
+def _heads(*names: str) -> pd.Index:
+    """pandas takes a twentieth of a small fit's time to make an index of text."""
+    return pd.Index(names)
 
 
 class RegressionSummary(ModelSummary):
@@ -72,7 +78,9 @@ class RegressionSummary(ModelSummary):
     def coefficients(self) -> NamedMatrix:
         """Estimates, standard errors, test statistics and p-values, without the aliased coefficients."""
         table, heads = self._table()
-        return NamedMatrix(table, index=self._parameters.estimated_names, columns=heads)
+        columns = _heads(*heads).take(np.arange(len(heads)))  # the quickest copy
+        rows = pd.Index(self._parameters.estimated_names, dtype=columns.dtype)
+        return NamedMatrix(table, rows, columns, copy=False)
 
     @cached_property
     def aliased(self) -> NamedVector:
