@@ -41,7 +41,13 @@ by_offset = start.tz_convert(datetime.timezone(datetime.timedelta(hours=9)))
         ("rowSums(cbind(k, 1) * pair)", K + 2),
         ("I(day - start)", HOURS * 86_400),
         ("as.numeric(format(start + 3600 * k^3, '%H'))", K**3 % 24),
-        ("as.numeric(format(by_dateutil + 3600 * k^3, '%H'))", K**3 % 24),
+        pytest.param(
+            "as.numeric(format(by_dateutil + 3600 * k^3, '%H'))",
+            K**3 % 24,
+            marks=pytest.mark.skipif(
+                by_dateutil.tz is None, reason="this pandas loses this dateutil's zones"
+            ),
+        ),
         ("as.numeric(format(by_offset + 3600 * k^3, '%H'))", K**3 % 24),
         ("I(t == min(t))", HOURS.min() == HOURS),
     ],
