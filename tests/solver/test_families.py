@@ -151,3 +151,29 @@ def test_a_misfitted_row_counts_in_full_where_a_users_link_rounds(sign):
     fit, signs = glm("y ~ x", {"x": x, "y": y}, binomial(link)), 2 * y - 1
     best = optimize.minimize(lambda b: -2 * special.log_ndtr(signs * (b[0] + b[1] * x)).sum(), [0, 1])
     assert [*fit.coefficients, fit.deviance] == pytest.approx([*best.x, best.fun], abs=1e-4)
+
+
+def loglog_rows_and_an_outlier(count, outlier):
+    draw = np.random.default_rng(1)
+    x = draw.normal(size=count)
+    y = draw.random(count) < np.exp(-np.exp(-x))
+    x[0], y[0] = outlier, True
+    return {"x": x, "y": y}
+
+
+def test_a_fit_cannot_gain_by_putting_a_row_where_a_users_link_underflows():
+    d = loglog_rows_and_an_outlier(20_000, -30)
+    fit = glm("y ~ x", d, binomial(LOGLOG))
+
+    def deviance(b):
+        hazard = np.exp(-b[0] - b[1] * d["x"])
+        return 2 * hazard[d["y"]].sum() - 2 * np.log(-np.expm1(-hazard[~d["y"]])).sum()
+
+    best = optimize.minimize(deviance, [0, 0.1], method="Nelder-Mead", options={"xatol": 1e-7})
+    assert [*fit.coefficients, fit.deviance] == pytest.approx([*best.x, best.fun], abs=1e-4)
+
+
+def test_a_maximum_where_a_users_link_underflows_is_not_claimed():
+    d = loglog_rows_and_an_outlier(200_000, -8)  # at the maximum, its chance is below exp(-800)
+    with pytest.warns(RglmWarning, match="did not converge"):
+        glm("y ~ x", d, binomial(LOGLOG))

@@ -16,6 +16,7 @@ from rglm.support.arrays import Floats, extremes
 
 # Within this range 32 probabilities can be multiplied without underflow, and no clamp is near.
 _MODERATE_LOGIT = 20.0
+_LEAST_CHANCE = 1e-300  # that a link without its own logarithms can give
 
 
 class Working(NamedTuple):
@@ -128,7 +129,7 @@ def log_probabilities(family: Family, eta: Floats) -> tuple[Curve, Curve]:
             tail = np.zeros_like(mu)
             tail[is_far] = _tail(family, eta[is_far], -slope[is_far] / second[is_far])
             mu, rest = (np.where(is_far & (each < 0.5), tail, each) for each in (mu, rest))
-        mu, rest = np.maximum(mu, 1e-300), np.maximum(rest, 1e-300)
+        mu, rest = np.maximum(mu, _LEAST_CHANCE), np.maximum(rest, _LEAST_CHANCE)
     up, down = slope / mu, -slope / rest
     log_rest = np.where(mu > 0.5, np.log(rest), np.log1p(-np.minimum(mu, 0.5)))
     return (np.log(mu), up, second / mu - up**2), (log_rest, down, -second / rest - down**2)
@@ -147,6 +148,10 @@ def _exact_binomial(family: Family, y: Floats, eta: Floats) -> Exact:
         np.where(y > 0, y * one, 0.0) + np.where(y < 1, (1 - y) * other, 0.0)
         for one, other in zip(event, no_event, strict=True)
     )
+    if family.calculus.log_mean is None:
+        # At the floor a row's loss would stop growing, and a fit could gain by giving the row up.
+        floor = np.log(_LEAST_CHANCE)
+        value[(y > 0) & (event[0] <= floor) | (y < 1) & (no_event[0] <= floor)] = -inf
     saturated = x_log_ratio(y) + x_log_ratio(1 - y)
     return Exact(2 * (saturated - value), slope, -second, -event[1] * no_event[1])
 
