@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from functools import singledispatch
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 
 from rglm.base.vectors import columns_of
-from rglm.contract.capabilities import HasScores
+from rglm.contract.capabilities import HasLikelihood, HasScores
 from rglm.contract.fitted import Fitted, Observed, require
 from rglm.contract.fitted_rows import fitted_column, rows_in_memory
 from rglm.design.formula import Formula
 from rglm.design.terms import terms_of
 from rglm.inference.coefficients.large_sandwich import LargeSandwich
 from rglm.printing.labelled import NamedMatrix
+from rglm.support.arguments import listed
 from rglm.support.arrays import Floats, Ints
-from rglm.support.conditions import RglmError
+from rglm.support.conditions import RglmError, warn
 from rglm.support.implicit_matrix import ImplicitMatrix
 
 HCType = Literal["HC3", "const", "HC", "HC0", "HC1", "HC2", "HC4", "HC4m", "HC5"]
@@ -35,6 +36,13 @@ class Sandwich(NamedMatrix):
 
 
 def _labelled(model: HasScores, square: Square, label: str) -> Sandwich | LargeSandwich:
+    if isinstance(model, HasLikelihood) and (is_infinite := model.infinite_parameters() != 0).any():
+        # Rows that are predicted perfectly have no residuals, so they seem to show no variance.
+        infinite = listed(list(compress(model.parameters.names, is_infinite)))
+        warn(
+            f"Separation: the robust standard errors of {infinite} are far too small, and their tests and "
+            "limits mean nothing. Drop or merge the terms concerned, or use confint() without vcov=."
+        )
     names = model.parameters.estimated_names
     if isinstance(square, ImplicitMatrix) and len(names) > _LARGEST_BUILT:
         return LargeSandwich(square, names, label)

@@ -98,3 +98,12 @@ def test_long_identifiers_are_not_merged_into_one_cluster(cluster):
     cars = data("mtcars").assign(id=lambda d: d.carb.astype("int64") + 2**60)
     with pytest.raises(RglmError, match=r"id.*2\^53"):
         vcovCL(lm("mpg ~ wt", cars), cluster=cluster)
+
+
+@pytest.mark.parametrize("vcov", ["HC0", "~ site", vcovHC])
+def test_a_sandwich_names_the_infinite_coefficients_that_it_makes_look_precise(vcov):
+    frame = {"y": [0, 1, 0, 1, 1, 0, 0, 0, 0], "arm": ["a"] * 6 + ["b"] * 3, "site": [1, 2, 3] * 3}
+    with pytest.warns(RglmWarning, match="Separation"):
+        fit = glm("y ~ arm", frame)
+    with pytest.warns(RglmWarning, match="robust standard errors of armb are far too small"):
+        coeftest(fit, vcov)
