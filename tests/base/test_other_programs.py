@@ -9,7 +9,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rglm import RglmError, RglmWarning, levels, load, read_csv, read_dta, read_excel, read_sav, readRDS
+from rglm import (
+    RglmError,
+    RglmWarning,
+    data,
+    glm,
+    levels,
+    load,
+    read_csv,
+    read_dta,
+    read_excel,
+    read_sav,
+    readRDS,
+)
 
 for package in ("pyreadstat", "python_calamine", "rdata", "openpyxl"):
     pytest.importorskip(package)
@@ -85,6 +97,13 @@ def test_the_wrong_reader_names_the_right_one(name, right):
     for read in (read_csv, read_excel):
         with pytest.raises(RglmError, match=f"with {right}"):
             read(FILES / name)
+
+
+@pytest.mark.parametrize("read", [load, readRDS, read_csv])
+def test_a_saved_model_is_sent_to_load_model(read, tmp_path):
+    glm("am ~ wt", data("mtcars")).save(tmp_path / "fit.json")
+    with pytest.raises(RglmError, match="with load_model"):
+        read(tmp_path / "fit.json")
 
 
 @pytest.mark.parametrize("read", [read_dta, read_sav, read_excel, readRDS, load])

@@ -26,6 +26,7 @@ _READERS = {
     "read_excel": rb"\xd0\xcf\x11\xe0|PK\x03\x04",
     "readRDS": rb"X\n\0\0\0",
     "load": rb"RD[AX][23]\n",
+    "load_model": rb'\{\s*"format": "rglm model"',
 }
 _R_ENCODINGS = {
     "": "utf-8",
