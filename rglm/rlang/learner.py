@@ -29,7 +29,7 @@ from rglm.support.conditions import RglmError
 
 Fixed: TypeAlias = Annotated[Vector, "the same for every row"]
 Function: TypeAlias = Callable[..., Any]
-_IN_ONE_UNIT = {"+", "-", "/", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "pmin", "pmax"}
+_IN_ONE_UNIT = {"+", "-", "/", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "pmin", "pmax", "ifelse"}
 
 
 class Value(NamedTuple):

@@ -70,6 +70,15 @@ def test_an_integer_in_the_response_is_still_undone():
     "term",
     [
         "day + week",
+        "day + 2 * week",
+        "day + week / 7",
+        "day + -week",
+        "day + cumsum(t - start)",
+        "day + (t - start) %% week",
+        "day + round(t - start)",
+        "day + floor((t - start) * k)",
+        "day + ifelse(k > 2, 0, week)",
+        "ifelse(k > 2, week, day - min(day))",
         "day - min(day) > week",
         "abs(day - median(day)) / week",
         "difftime(t, start, units = 'days') > week",
@@ -85,6 +94,8 @@ def test_days_are_not_mixed_with_seconds(term):
     ("term", "column"),
     [
         ("t - start > week", HOURS > 168),
+        ("t - start > week / 7 * 2", HOURS > 48),
+        ("day - as.Date('2020-06-01') > 7 * ((t - start) / week)", HOURS > 0),
         ("day - as.Date('2020-06-01') > as.numeric(week) / 86400", HOURS > 7),
     ],
 )

@@ -43,7 +43,7 @@ def _checked(learner: Learner, name: str, result: Vector, x: Vector) -> Vector:
 def _additive(function: np.ufunc) -> Function:
     def operator(x: Vector, y: Vector | None = None) -> Vector:
         if y is None:
-            return _compute(lambda values: function(0.0, values), x)
+            return _compute(lambda values: function(0.0, values), x)._replace(unit=x.unit)
         x, y = same_unit(x, y)
         result = _compute(function, x, y)
         times = [vector for vector in (x, y) if vector.kind in TIMES]
@@ -52,6 +52,18 @@ def _additive(function: np.ufunc) -> Function:
         return result._replace(unit=x.time_unit or y.time_unit)
 
     return operator
+
+
+def _multiply(x: Vector, y: Vector) -> Vector:
+    return _compute(np.multiply, x, y)._replace(unit=0 if x.unit and y.unit else x.unit or y.unit)
+
+
+def _divide(x: Vector, y: Vector) -> Vector:
+    return _compute(np.divide, x, y)._replace(unit=0 if y.unit else x.unit)
+
+
+def _remainder(x: Vector, y: Vector) -> Vector:
+    return _compute(np.mod, x, y)._replace(unit=x.unit)
 
 
 def _binary(function: Callable[[Floats, Floats], Any]) -> Function:
@@ -64,7 +76,7 @@ def _binary(function: Callable[[Floats, Floats], Any]) -> Function:
 def _unary(name: str, function: Callable[[Floats], Any]) -> Function:
     def mathematics(learner: Learner, x: Vector) -> Vector:
         result = _checked(learner, name, _compute(function, x), x)
-        return result._replace(unit=x.unit) if name == "abs" else result
+        return result._replace(unit=x.unit) if name in ("abs", "floor", "ceiling", "trunc") else result
 
     return mathematics
 
@@ -144,11 +156,11 @@ def _log(learner: Learner, x: Vector, base: float | None = None) -> Vector:
 
 
 def _round(x: Vector, digits: int = 0) -> Vector:
-    return _compute(lambda values: round_half_even(values, digits), x)
+    return _compute(lambda values: round_half_even(values, digits), x)._replace(unit=x.unit)
 
 
 def _signif(x: Vector, digits: int = 6) -> Vector:
-    return _compute(lambda values: signif(values, digits), x)
+    return _compute(lambda values: signif(values, digits), x)._replace(unit=x.unit)
 
 
 def _parallel(plain: np.ufunc, skipping: np.ufunc) -> Function:
@@ -209,7 +221,7 @@ def _ifelse(test: Vector, yes: Vector, no: Vector) -> Vector:
         return _compute(lambda t, a, b: np.where(np.isnan(t), np.nan, np.where(t != 0, a, b)), test, yes, no)
     rows = np.arange(test.size) + test.size * (test.numbers() == 0)
     chosen = concatenate([yes, no]).take(np.where(test.missing(), -1, rows))
-    return as_text(chosen) if chosen.is_coded else chosen
+    return as_text(chosen) if chosen.is_coded else chosen._replace(unit=yes.unit or no.unit)
 
 
 def _cbind(*columns: Vector) -> Vector:
@@ -267,10 +279,10 @@ FUNCTIONS: dict[str, Function] = {
     **{name: _distribution(getattr(distributions, name)) for name in _DISTRIBUTIONS},
     "+": _additive(np.add),
     "-": _additive(np.subtract),
-    "*": _binary(np.multiply),
-    "/": _binary(np.divide),
+    "*": _multiply,
+    "/": _divide,
     "^": _binary(np.power),
-    "%%": _binary(np.mod),
+    "%%": _remainder,
     "%/%": _binary(lambda x, y: np.where(np.isinf(x), x / y, np.floor_divide(x, y))),
     "&": _and,
     "|": _or,

@@ -197,7 +197,7 @@ def _rank(x: Fixed, *, ties_method: str = "average") -> Vector:
 
 
 def _cumsum(x: Fixed) -> Vector:
-    return numeric(x.numbers().cumsum())
+    return numeric(x.numbers().cumsum())._replace(unit=x.unit)
 
 
 def _which(x: Fixed) -> Vector:
