@@ -174,6 +174,7 @@ def test_a_fit_cannot_gain_by_putting_a_row_where_a_users_link_underflows():
 
 
 def test_a_maximum_where_a_users_link_underflows_is_not_claimed():
-    d = loglog_rows_and_an_outlier(200_000, -8)  # at the maximum, its chance is below exp(-800)
+    d = loglog_rows_and_an_outlier(500, -8)
+    weights = [1, *[1000] * 499]  # which put the outlier's chance at the maximum below exp(-1000)
     with pytest.warns(RglmWarning, match="did not converge"):
-        glm("y ~ x", d, binomial(LOGLOG))
+        glm("y ~ x", d, binomial(LOGLOG), weights=weights)

@@ -83,7 +83,9 @@ class Rescue:
         if not (found and found[0].converged and self.family.is_concave):
             found.append(self._local_maximum(self.null.parameters))
         best = min(found, key=lambda maximum: maximum.deviance)
-        if self.family.is_concave:
+        # Where a user's link underflows, the descent stalls, and would from every other start too.
+        can_underflow = self.family.is_binomial and self.family.calculus.log_mean is None
+        if self.family.is_concave or (can_underflow and not self.family.is_bounded and not best.converged):
             return best
         best, is_doubtful = self._search(best, thorough)
         if abs(best.deviance) < 1e-12 * self.deviance_scale:  # nothing is better than a perfect fit
