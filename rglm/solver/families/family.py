@@ -86,7 +86,9 @@ class Family:
         is_usual = is_known and self.link == ("logit" if self.is_binomial else "log")
         self.closed_form = variance.closed_form if is_usual else None
         self.eta_range = self._eta_range()
-        if self.is_binomial and not (is_known or self.is_bounded):
+        # A user's link has no logarithms, so its chances can round to 0 or 1.
+        self.can_underflow = self.is_binomial and not (is_known or self.is_bounded)
+        if self.can_underflow:
             self.linkinv, self.mu_eta = partial(_inner_chance, functions), partial(_inner_slope, functions)
             with np.errstate(all="ignore"):
                 low, high = np.sort(self.linkfun(np.array([FAR_CHANCE, 1 - FAR_CHANCE])))

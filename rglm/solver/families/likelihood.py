@@ -148,7 +148,7 @@ def _exact_binomial(family: Family, y: Floats, eta: Floats) -> Exact:
         np.where(y > 0, y * one, 0.0) + np.where(y < 1, (1 - y) * other, 0.0)
         for one, other in zip(event, no_event, strict=True)
     )
-    if family.calculus.log_mean is None:
+    if family.can_underflow:
         # At the floor a row's loss would stop growing, and a fit could gain by giving the row up.
         floor = np.log(_LEAST_CHANCE)
         value[(y > 0) & (event[0] <= floor) | (y < 1) & (no_event[0] <= floor)] = -inf

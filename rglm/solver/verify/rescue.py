@@ -84,8 +84,7 @@ class Rescue:
             found.append(self._local_maximum(self.null.parameters))
         best = min(found, key=lambda maximum: maximum.deviance)
         # Where a user's link underflows, the descent stalls, and would from every other start too.
-        can_underflow = self.family.is_binomial and self.family.calculus.log_mean is None
-        if self.family.is_concave or (can_underflow and not self.family.is_bounded and not best.converged):
+        if self.family.is_concave or (self.family.can_underflow and not best.converged):
             return best
         best, is_doubtful = self._search(best, thorough)
         if abs(best.deviance) < 1e-12 * self.deviance_scale:  # nothing is better than a perfect fit
