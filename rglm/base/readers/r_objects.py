@@ -50,9 +50,13 @@ def _dates(days: Any, _: Attributes) -> Any:
     return pd.DatetimeIndex((np.floor(_numbers(days)) * 86400).astype("datetime64[s]")).date
 
 
+def _zone(attributes: Attributes) -> str:
+    return str(attributes.get("tzone", [""])[0]) or "UTC"
+
+
 def _times(seconds: Any, attributes: Attributes) -> Any:
     times = pd.DatetimeIndex(np.round(_numbers(seconds) * 1e6).astype("datetime64[us]"), tz="UTC")
-    return times.tz_convert(str(attributes.get("tzone", [""])[0]) or "UTC").array
+    return times.tz_convert(_zone(attributes)).array
 
 
 def _clock_times(fields: Attributes, attributes: Attributes) -> Any:
@@ -62,7 +66,7 @@ def _clock_times(fields: Attributes, attributes: Attributes) -> Any:
     )
     days = ((year - 70) * 12 + month).astype("datetime64[M]").astype("datetime64[us]")
     times = days + np.round(((((day - 1) * 24 + hour) * 60 + minute) * 60 + sec) * 1e6).astype("m8[us]")
-    zone, is_summer = str(attributes.get("tzone", [""])[0]) or "UTC", _numbers(fields["isdst"]) > 0
+    zone, is_summer = _zone(attributes), _numbers(fields["isdst"]) > 0
     return pd.DatetimeIndex(times).tz_localize(zone, ambiguous=is_summer, nonexistent="NaT").array
 
 
