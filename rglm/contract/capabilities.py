@@ -170,6 +170,9 @@ class HasLikelihood(HasParameters):
         """For each parameter: 0 if it is finite; under separation Inf, -Inf, or NaN for either sign."""
         return np.zeros(len(self.parameters.values))
 
+    def infinite_names(self) -> list[str]:
+        return list(compress(self.parameters.names, self.infinite_parameters() != 0))
+
     def check_likelihood(self, what: str, way_out: str) -> None:
         """Refuse if this fit, unlike others of its kind, has no true likelihood, as under a quasi family."""
 

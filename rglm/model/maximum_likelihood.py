@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -239,7 +238,7 @@ class MaximumLikelihood(Model[Settings], HasLikelihood, HasScores, HasPredictors
     @property
     def infinite(self) -> list[str]:
         """The parameters that have no finite estimate."""
-        return list(compress(self.parameters.names, self.estimate.infinite != 0))
+        return self.infinite_names()
 
     def faults(self) -> list[str]:
         if not self.converged:

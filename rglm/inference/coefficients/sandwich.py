@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import singledispatch
-from itertools import combinations, compress
+from itertools import combinations
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -36,12 +36,12 @@ class Sandwich(NamedMatrix):
 
 
 def _labelled(model: HasScores, square: Square, label: str) -> Sandwich | LargeSandwich:
-    if isinstance(model, HasLikelihood) and (is_infinite := model.infinite_parameters() != 0).any():
+    if isinstance(model, HasLikelihood) and (infinite := model.infinite_names()):
         # Rows that are predicted perfectly have no residuals, so they seem to show no variance.
-        infinite = listed(list(compress(model.parameters.names, is_infinite)))
         warn(
-            f"Separation: the robust standard errors of {infinite} are far too small, and their tests and "
-            "limits mean nothing. Drop or merge the terms concerned, or use confint() without vcov=."
+            f"Separation: the robust standard errors of {listed(infinite)} are far too small, and their "
+            "tests and limits mean nothing. Drop or merge the terms concerned, or use confint() "
+            "without vcov=."
         )
     names = model.parameters.estimated_names
     if isinstance(square, ImplicitMatrix) and len(names) > _LARGEST_BUILT:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
-from itertools import compress
 from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
@@ -262,7 +261,7 @@ class Clogit(Model[ClogitSettings], HasLikelihood, HasPredictors, saved_as="clog
 
     @property
     def infinite(self) -> list[str]:
-        return list(compress(self.parameters.names, self.estimate.infinite != 0))
+        return self.infinite_names()
 
     def summary(
         self, conf_int: Level = 0.95, *, digits: int | None = None, signif_stars: bool = True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +67,7 @@ class IndependenceFit(NamedTuple):
 
     def faults(self) -> list[str]:
         glm = self.glm
-        if named := list(compress(glm.design.column_names, glm.infinite_parameters() != 0)):
+        if named := glm.infinite_names():
             return [
                 f"Separation: some rows are predicted perfectly. Infinite coefficients: {listed(named, 12)}. "
                 "Their estimates mean nothing, and their standard errors are far too small. Drop or merge "
